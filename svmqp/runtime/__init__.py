@@ -1,0 +1,1 @@
+"""What the process has to work with: cores, memory, the compiler, optional packages."""

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def existing(path):
+    if not path.exists():
+        pytest.skip(f"needs {path.name}, which is not part of the repository")
+    return path
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder with mnist/ and semeion/. Tests that ask for it are skipped without it."""
+    return existing(Path(os.environ.get("SVMQP_DATA") or SHARED / "data"))
+
+
+@pytest.fixture(scope="session")
+def classic_hog_file():
+    return existing(SHARED / "cases" / "classic_hog_6v4.npz")
