@@ -1,0 +1,71 @@
+"""The convolutional network, as plain functions of its weights.
+
+    image → conv 5×5 (32) → pool → conv 5×5 (64) → pool → dense (256: h_fc1) → dropout → dense
+
+Weights are arguments, not TensorFlow variables: one traced graph then serves every fit in the
+process, and a fitted network is a list of NumPy arrays.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.features.images import Images
+from svmqp.features.quiet_tensorflow import tf
+
+Tensor = Any  # a tf.Tensor, or an array that TensorFlow converts to one
+
+HIDDEN_UNITS = 256
+BATCH_SIZE = 50
+
+# Sizes are left open, so that a new image size or number of classes needs no new trace.
+PIXELS = tf.TensorSpec([None, None, None, 1])
+WEIGHTS = [tf.TensorSpec([None] * rank) for rank in (4, 1, 4, 1, 2, 1, 2, 1)]
+
+
+def layer_shapes(height: int, width: int, n_classes: int) -> list[tuple[int, ...]]:
+    """The shape of each layer's W. Its bias b has one value for each entry of the last axis."""
+    pooled = math.ceil(height / 4) * math.ceil(width / 4)
+    return [(5, 5, 1, 32), (5, 5, 32, 64), (pooled * 64, HIDDEN_UNITS), (HIDDEN_UNITS, n_classes)]
+
+
+def as_input(images: Images) -> NDArray[np.float32]:
+    """(n, h, w, 1) pixels, each image scaled to a peak of 1 so that faint ink counts in full."""
+    peak = np.maximum(images.max(axis=(1, 2), keepdims=True), 1)
+    return np.divide(images, peak, dtype=np.float32)[..., None]
+
+
+def _convolve_and_pool(x: Tensor, W: Tensor, b: Tensor) -> Tensor:
+    """maxpool(relu(x ∗ W + b)). The two commute, and pooling first leaves ReLU less to do."""
+    convolved = tf.nn.conv2d(x, W, strides=1, padding="SAME")
+    return tf.nn.relu(tf.nn.max_pool2d(convolved, ksize=2, strides=2, padding="SAME") + b)
+
+
+def forward(weights: list[Tensor], pixels: Tensor, keep: Tensor = 1.0) -> tuple[Tensor, Tensor]:
+    """The hidden layer h_fc1 and the class scores (logits). `keep` is the dropout mask."""
+    W_conv1, b_conv1, W_conv2, b_conv2, W_fc1, b_fc1, W_fc2, b_fc2 = weights
+    h_pool1 = _convolve_and_pool(pixels, W_conv1, b_conv1)
+    h_pool2 = _convolve_and_pool(h_pool1, W_conv2, b_conv2)
+    h_flat = tf.reshape(h_pool2, [tf.shape(pixels)[0], -1])
+    h_fc1 = tf.nn.relu(h_flat @ W_fc1 + b_fc1)
+    return h_fc1, (h_fc1 * keep) @ W_fc2 + b_fc2
+
+
+# XLA stays off here and in training: on a CPU it makes these convolutions slower.
+@tf.function(input_signature=[WEIGHTS, PIXELS], jit_compile=False, autograph=False)
+def _evaluate_batch(weights: list[Tensor], pixels: Tensor) -> tuple[Tensor, Tensor]:
+    return forward(weights, pixels)
+
+
+def evaluate(weights: list[Tensor], images: Images) -> tuple[np.ndarray, np.ndarray]:
+    """h_fc1 and the logits of every image, without dropout."""
+    tensors = [tf.constant(array) for array in weights]
+    # Rounding depends on a batch's size. Blank images fill the last batch, so that an image's
+    # features are the same to the last bit, alone or in company.
+    padded = np.pad(images, ((0, -len(images) % BATCH_SIZE), (0, 0), (0, 0)))
+    batches = np.split(padded, len(padded) // BATCH_SIZE)
+    outputs = [_evaluate_batch(tensors, as_input(batch)) for batch in batches]
+    h_fc1, logits = (np.concatenate(parts)[: len(images)] for parts in zip(*outputs, strict=True))
+    return h_fc1, logits
