@@ -1,0 +1,26 @@
+"""Handwritten digits: MNIST and Semeion, and two smaller sets that need no network."""
+
+from svmqp.datasets.catalogue import CATALOGUE, PublishedFile
+from svmqp.datasets.errors import DataError, DownloadError
+from svmqp.datasets.formats import read_idx, read_semeion
+from svmqp.datasets.loaders import (
+    Digits,
+    load_mnist,
+    load_mnist_sample,
+    load_semeion,
+    load_uci_digits,
+)
+
+__all__ = [
+    "CATALOGUE",
+    "DataError",
+    "Digits",
+    "DownloadError",
+    "PublishedFile",
+    "load_mnist",
+    "load_mnist_sample",
+    "load_semeion",
+    "load_uci_digits",
+    "read_idx",
+    "read_semeion",
+]

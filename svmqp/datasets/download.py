@@ -1,0 +1,54 @@
+"""The cache, and the checksummed download that fills it."""
+
+import os
+from multiprocessing import TimeoutError as NoAnswer
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+
+import pooch
+
+from svmqp.datasets.catalogue import PublishedFile
+from svmqp.datasets.errors import DownloadError
+
+# How long a mirror may stay silent. A slow download that keeps moving is not cut off.
+SILENCE_SECONDS = 3
+
+
+def cached_or_downloaded(file: PublishedFile) -> Path:
+    """The cache's copy of `file`, fetched first if it is absent or fails its checksum."""
+    cache = Path(os.environ.get("SVMQP_CACHE") or pooch.os_cache("svmqp")).expanduser()
+    reasons = []
+    for mirror in os.environ.get("SVMQP_MIRROR", "").split() or file.mirrors:
+        url = f"{mirror.rstrip('/')}/{file.folder}/{file.name}"
+        try:
+            # pooch moves a download into place only after its checksum has matched.
+            return Path(
+                pooch.retrieve(
+                    url, file.sha256, file.name, cache / file.folder, downloader=_download
+                )
+            )
+        except (OSError, ValueError) as error:
+            reasons.append(f"{mirror}: {_first_cause(error)}")
+    raise DownloadError(
+        f"could not download {file.name} ({'; '.join(reasons)}). "
+        "If you have the file, name its folder in SVMQP_DATA"
+    )
+
+
+def _download(url: str, target: str, _registry: object) -> None:
+    downloader = pooch.HTTPDownloader(timeout=SILENCE_SECONDS, chunk_size=2**16)
+    # That timeout leaves out the name look-up and starts again for each address of the host.
+    # A thread that we can abandon puts one deadline on the whole first contact.
+    with ThreadPool(1) as pool:
+        contact = pool.apply_async(downloader, (url, None, None), {"check_only": True})
+        try:
+            contact.get(SILENCE_SECONDS)
+        except NoAnswer:
+            raise TimeoutError(f"no answer in {SILENCE_SECONDS} seconds") from None
+    downloader(url, target, None)
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """The innermost error, such as "Connection refused", without the layers around it."""
+    inner = error.__cause__ if error.__suppress_context__ else error.__context__
+    return error if inner is None else _first_cause(inner)
