@@ -1,5 +1,6 @@
 """The CNN front-end: train a small network on the labels, then use its hidden layer as features."""
 
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from svmqp.features.base import FrontEnd, choose_recipe
 from svmqp.features.cnn_recipes import RECIPES
 from svmqp.features.images import as_images
+from svmqp.features.progress import with_progress
 
 
 class CNN(ClassifierMixin, FrontEnd):
@@ -75,7 +77,8 @@ class CNN(ClassifierMixin, FrontEnd):
         # Imported after the checks, because TensorFlow takes seconds to load.
         from svmqp.features.network_training import train
 
-        self.weights_ = train(images, classes, recipe, steps, rng, self.verbose)
+        progress = partial(with_progress, description="Training the CNN", verbose=self.verbose)
+        self.weights_ = train(images, classes, recipe, steps, rng, progress)
         self.classes_ = labels
         self.image_shape_ = images.shape[1:]
         self.steps_ = steps

@@ -78,7 +78,8 @@ def quadrant_histograms(
     size = len(QUADRANTS) * DIRECTIONS
     bins = size * np.arange(n)[:, None, None] + DIRECTIONS * quadrant
     bins += direction
-    return np.bincount(bins.ravel(), length.ravel(), minlength=n * size).reshape(n, size)
+    sums = np.bincount(bins.ravel(), weights=length.ravel(), minlength=n * size)
+    return np.asarray(sums, dtype=np.float64).reshape(n, size)
 
 
 def hellinger(histograms: NDArray[np.float64]) -> NDArray[np.float64]:

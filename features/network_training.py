@@ -4,13 +4,11 @@ Every random number comes from the caller's NumPy generator, so no global seed i
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from rich.console import Console
-from rich.progress import track
 from scipy.special import ndtr, ndtri
 
 from svmqp.features.cnn_recipes import Recipe
@@ -37,7 +35,7 @@ def train(
     recipe: Recipe,
     steps: int,
     rng: Generator,
-    verbose: bool | None,
+    progress: Callable[[range], Iterable[int]],
 ) -> list[NDArray[np.float32]]:
     """The weights after `steps` batches. `classes` numbers each image's class from 0."""
     n, height, width = images.shape
@@ -45,7 +43,7 @@ def train(
     mean = mean_square = [np.zeros_like(array) for array in weights]
     batches = _shuffled_batches(n, rng)
 
-    for t in _with_progress(range(1, steps + 1), verbose):
+    for t in progress(range(1, steps + 1)):
         rows = next(batches)
         pixels = _distort(as_input(images[rows]), recipe, rng)
         # Survivors of dropout grow by 1/(1 − p), so that h_fc1 needs no rescaling afterwards.
@@ -115,7 +113,7 @@ def _shuffled_batches(n: int, rng: Generator) -> Iterator[NDArray[np.intp]]:
 
 
 def _distort(pixels: NDArray[np.float32], recipe: Recipe, rng: Generator) -> Tensor:
-    """Turn and shift each image at random: new(p) = old(R·(p − centre) + centre + shift)."""
+    """Turn and shift half of the images: new(p) = old(R·(p − centre) + centre + shift)."""
     if recipe.max_shift == recipe.max_rotation == 0:
         return pixels
     n, height, width, _ = pixels.shape
@@ -123,6 +121,8 @@ def _distort(pixels: NDArray[np.float32], recipe: Recipe, rng: Generator) -> Ten
     # In a very small image the full shift would push much of the ink over the edge.
     max_shift = min(recipe.max_shift, min(height, width) / 10)
     shift = rng.uniform(-max_shift, max_shift, (n, 2))
+    # Interpolation blurs. The other half stay as sharp as the images that the network will meet.
+    angle[::2] = shift[::2] = 0
     centre = np.array([width - 1, height - 1]) / 2
 
     cos, sin = np.cos(angle), np.sin(angle)
@@ -137,12 +137,3 @@ def _distort(pixels: NDArray[np.float32], recipe: Recipe, rng: Generator) -> Ten
         fill_value=0.0,
         interpolation="BILINEAR",
     )
-
-
-def _with_progress(steps: range, verbose: bool | None) -> Iterator[int]:
-    """The steps, behind a progress bar on stderr if it is wanted or someone is watching."""
-    console = Console(stderr=True)
-    watched = console.is_terminal or console.is_jupyter
-    if watched if verbose is None else verbose:
-        return iter(track(steps, "Training the CNN", console=console, transient=verbose is None))
-    return iter(steps)
