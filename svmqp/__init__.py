@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
@@ -11,10 +11,31 @@ _root = Path(__file__).parent.parent
 if (_root / "setup.cfg").is_file() and (_root / "features").is_dir():
     __path__.append(str(_root))
 
+if TYPE_CHECKING:
+    from svmqp.errors import NotSeparableError
+    from svmqp.estimators.svm import SVC, SVM
+    from svmqp.problem.certificate import Certificate
+
+# Names load on first use, so that the command line starts without scikit-learn.
+_HOMES = {
+    "SVM": "estimators.svm",
+    "SVC": "estimators.svm",
+    "Certificate": "problem.certificate",
+    "NotSeparableError": "errors",
+}
 _SUBMODULES = ("datasets", "features")
+
+__all__ = ["SVC", "SVM", "Certificate", "NotSeparableError"]
 
 
 def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"svmqp.{name}")
+    if name in _HOMES:
+        globals()[name] = getattr(import_module(f"svmqp.{_HOMES[name]}"), name)
+        return globals()[name]
     raise AttributeError(f"module 'svmqp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_SUBMODULES, "__version__"])

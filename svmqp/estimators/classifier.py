@@ -1,0 +1,124 @@
+"""What the classifiers share: labels, one machine for each pair of classes, and voting."""
+
+import copy
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from svmqp.estimators import inputs
+from svmqp.estimators.base import BaseSVM
+from svmqp.model.voting import class_pairs, class_scores, votes
+from svmqp.runtime.arrays import Array, Rows
+from svmqp.training.assembly import pair_model
+from svmqp.training.fit import pair_tasks, train
+from svmqp.training.machine import Formulation, Machine
+
+
+class Labelled(NamedTuple):
+    X: Rows
+    classes: Array  # those that have any weight
+    labels: Array  # positions in `classes`
+    class_weight: Array
+    sample_weight: Array
+    weight: Array  # the product of the two
+
+
+class BaseClassifier(ClassifierMixin, BaseSVM):
+    class_weight: Any
+    decision_function_shape: str
+    break_ties: bool
+
+    def _formulation(self, given: Labelled) -> Formulation:
+        raise NotImplementedError
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> Labelled:
+        X = inputs.samples(self, X, reset=True)
+        classes, labels = inputs.labels(self, y, X.shape[0])
+        sample_weight = inputs.weights(sample_weight, len(labels))
+        totals = np.bincount(labels, sample_weight)
+        class_weight = inputs.class_weights(self.class_weight, classes, totals)
+        weight = sample_weight * class_weight[labels]
+        present = totals * class_weight > 0  # a class without weight is as if absent
+        if present.sum() < 2:
+            raise ValueError(
+                f"y must have at least two classes with positive weight; got {present.sum()} "
+                f"class: {classes[present].tolist()}. For one class there is OneClassSVM."
+            )
+        position = np.maximum(np.cumsum(present) - 1, 0)[labels]
+        sample_weight = sample_weight * present[labels]
+        return Labelled(X, classes[present], position, class_weight[present], sample_weight, weight)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to samples X and labels y. A row of weight k counts as k copies of it."""
+        with self._fitting() as (settings, team):
+            given = self._labelled(X, y, sample_weight)
+            formulation, count = self._formulation(given), len(given.classes)
+            data = self._data(given.X, given.sample_weight, team)
+            tasks = self._resumed(pair_tasks(given.labels, count, given.weight))
+            machines = train(data, given.weight, tasks, formulation, settings, team)
+            self.classes_, self.class_weight_ = given.classes, given.class_weight
+            self._adopt(data, machines, given.labels, count)
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """For two classes f(x), positive for `classes_[1]`. For more, a score for each class, or
+        with `decision_function_shape="ovo"` the f(x) of each pair, positive for its first class.
+        """
+        decisions = self._decisions(X)
+        if len(self.classes_) == 2:
+            return decisions[:, 0]
+        if self.decision_function_shape == "ovr":
+            return class_scores(decisions, len(self.classes_))
+        return decisions
+
+    def predict(self, X: Any) -> Array:
+        """The class that wins the most pairs."""
+        decisions = self._decisions(X)
+        if len(self.classes_) == 2:
+            return self.classes_[(decisions[:, 0] > 0).astype(np.intp)]
+        tally = class_scores if self.break_ties else votes
+        return self.classes_[tally(decisions, len(self.classes_)).argmax(axis=1)]
+
+    def pair(self, a: Any, b: Any) -> Self:
+        """The binary model of classes a and b. Its rows are numbered as in the whole X."""
+        model, known = self._fitted, self.classes_.tolist()
+        if a == b or a not in known or b not in known:
+            raise ValueError(f"pair needs two different classes out of {known}. Got {a!r}, {b!r}.")
+        both = sorted([known.index(a), known.index(b)])
+        first, second = class_pairs(len(known))
+        (index,) = np.flatnonzero((first == both[0]) & (second == both[1]))
+        binary = copy.copy(self)
+        binary.classes_, binary.class_weight_ = self.classes_[both], self.class_weight_[both]
+        binary._keep(pair_model(model, index), self._machines[index : index + 1])
+        return binary
+
+    @property
+    def n_iter_(self) -> Array:
+        """The iterations of each pair."""
+        return np.array([machine.certificate.iterations for machine in self._machines], np.int32)
+
+    def _binary(self, attribute: str) -> Machine:
+        if len(self._fitted.intercept) > 1:
+            raise AttributeError(f"{attribute} is of two classes; use pair(a, b).{attribute}")
+        return self._machines[0]
+
+    def _per_row(self, support: Array, values: Array) -> Array:
+        return np.bincount(support, values, self.shape_fit_[0])
+
+    @property
+    def alpha_(self) -> Array:
+        """The multiplier of each training row; exactly 0 off the support."""
+        machine = self._binary("alpha_")
+        return self._per_row(machine.support, np.abs(machine.coef))
+
+    @property
+    def slack_(self) -> Array:
+        """ξ = max(0, 1 − y·f(x)) of each training row; exactly 0 unless its α is at the cap."""
+        machine = self._binary("slack_")
+        return self._per_row(machine.support, machine.slack)
+
+    @property
+    def margin_(self) -> float:
+        """1/‖w‖: the distance from the boundary to either margin, in the kernel's space."""
+        return self._binary("margin_").margin

@@ -1,0 +1,138 @@
+"""Checks X, y and weights. Samples keep their number type: kernels convert them block by block."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from svmqp.runtime.arrays import Array, Rows, slices
+
+
+def samples(estimator: Any, X: Any, reset: bool) -> Rows:
+    """X as an array or CSR matrix. `reset` records its features, else they are compared."""
+    if callable(estimator.kernel) and not _is_table(X):  # strings, graphs: the kernel's business
+        return np.fromiter(X, dtype=object, count=len(X))
+    if estimator.kernel == "precomputed" and sparse.issparse(X):
+        raise TypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
+    if not _is_plain(estimator, X, reset):
+        with np.errstate(over="ignore", invalid="ignore"):
+            X = validate_data(estimator, X, accept_sparse="csr", dtype="numeric", reset=reset)
+        if sparse.issparse(X) and not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    elif reset:
+        estimator.n_features_in_ = X.shape[1]
+    if reset and estimator.kernel == "precomputed":
+        _check_kernel_matrix(X)
+    return X
+
+
+def _is_table(X: Any) -> bool:
+    try:
+        table = X if sparse.issparse(X) else np.asarray(X, dtype=np.float64)
+    except (TypeError, ValueError):
+        return False
+    return table.ndim == 2 or (table.ndim < 2 and not isinstance(X[0], str))
+
+
+def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
+    """A finite array of the right shape skips scikit-learn's checks, which outlast a small fit."""
+    return (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.size > 0
+        and X.dtype.kind in "fiub"
+        and not hasattr(estimator, "feature_names_in_")
+        and (reset or X.shape[1] == estimator.n_features_in_)
+        and (X.dtype.kind != "f" or _is_finite(X))
+    )
+
+
+def _is_finite(X: Array) -> bool:
+    return all(np.isfinite(X[rows]).all() for rows in slices(len(X), 2**18 // X.shape[1]))
+
+
+def _check_kernel_matrix(K: Array) -> None:
+    if K.shape[0] != K.shape[1]:
+        raise ValueError(
+            f'With kernel="precomputed", X must be the square matrix of kernel values between '
+            f"the training rows. Its shape is {K.shape}."
+        )
+    parts = slices(len(K), 256)
+    allowed = 1e-5 * max(float(np.abs(K.diagonal()).max()), float(np.abs(K[0]).max()))
+    for k, rows in enumerate(parts):
+        for columns in parts[k:]:
+            difference = np.abs(np.subtract(K[rows, columns], K[columns, rows].T, dtype=float))
+            if difference.max() > allowed:
+                i, j = np.argwhere(difference > allowed)[0] + (rows.start, columns.start)
+                raise ValueError(
+                    f'With kernel="precomputed", X must be symmetric, but X[{i}, {j}] is '
+                    f"{K[i, j]:g} and X[{j}, {i}] is {K[j, i]:g}. Pass the kernel between the "
+                    "training rows and themselves, or (X + X.T) / 2."
+                )
+
+
+def _targets(estimator: Any, y: Any, count: int) -> Array:
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iub"):
+        y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        y = column_or_1d(y, warn=True)
+    if len(y) != count:
+        raise ValueError(f"X has {count} rows but y has {len(y)}; give one y for each row of X.")
+    return y
+
+
+def labels(estimator: Any, y: Any, count: int) -> tuple[Array, Array]:
+    """The sorted classes, and each row's position among them."""
+    y = _targets(estimator, y, count)
+    if y.dtype.kind not in "iub":
+        check_classification_targets(y)
+    classes = np.unique(y)
+    return classes, np.searchsorted(classes, y)
+
+
+def values(estimator: Any, y: Any, count: int) -> Array:
+    return check_array(_targets(estimator, y, count), ensure_2d=False, dtype=float, input_name="y")
+
+
+def weights(sample_weight: Any, count: int) -> Array:
+    if sample_weight is None:
+        return np.ones(count)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(count, sample_weight)
+    weight = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weight.shape != (count,):
+        raise ValueError(
+            f"sample_weight has shape {weight.shape} but X has {count} rows; give one weight "
+            "for each row."
+        )
+    if weight.min() < 0:
+        raise ValueError(
+            f"sample_weight is negative in row {weight.argmin()} ({weight.min():g}). Weights "
+            "must be at least 0; use 0 to leave a row out."
+        )
+    if not weight.any():
+        raise ValueError("sample_weight is zero for every row; some weights must be positive.")
+    return weight
+
+
+def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
+    """One factor for each class. "balanced" evens out `totals`, the classes' sample weights."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str):
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    known = classes.tolist()
+    strangers = [label for label in class_weight if label not in known]
+    if strangers and any(label not in class_weight for label in known):
+        raise ValueError(f"class_weight names {strangers}, but the classes in y are {known}.")
+    factors = np.array([class_weight.get(label, 1) for label in known], dtype=np.float64)
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise ValueError(f"class_weight must be finite and not negative. Got {class_weight}.")
+    return factors

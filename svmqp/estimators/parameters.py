@@ -1,0 +1,79 @@
+"""What each parameter may be."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+Test = Callable[[Any], bool]
+
+
+def _number(test: Test, kind: type = Real) -> Test:
+    return lambda value: isinstance(value, kind) and not isinstance(value, bool) and test(value)
+
+
+def _one_of(*names: str | None) -> Test:
+    return lambda value: isinstance(value, str | None) and value in names
+
+
+def _either(*tests: Test) -> Test:
+    return lambda value: any(test(value) for test in tests)
+
+
+_NONE = _one_of(None)
+_POSITIVE = _number(lambda value: value > 0)
+_NOT_NEGATIVE = _number(lambda value: 0 <= value < np.inf)
+_SWITCH = (lambda value: isinstance(value, bool | np.bool_), "True or False")
+
+RULES: dict[str, tuple[Test, str]] = {
+    "C": (_either(_POSITIVE, _NONE), "a positive number, or None for a hard margin"),
+    "nu": (_number(lambda value: 0 < value <= 1), "a number above 0 and at most 1"),
+    "epsilon": (_NOT_NEGATIVE, "a number, at least 0"),
+    "kernel": (
+        _either(_one_of("rbf", "linear", "poly", "sigmoid", "precomputed"), callable),
+        '"linear", "poly", "rbf", "sigmoid", "precomputed" or a function',
+    ),
+    "degree": (_number(lambda value: value >= 0, Integral), "an integer, at least 0"),
+    "gamma": (
+        _either(_one_of("scale", "auto"), _NOT_NEGATIVE),
+        '"scale", "auto" or a number, at least 0',
+    ),
+    "coef0": (_number(lambda value: abs(value) < np.inf), "a finite number"),
+    "tol": (_number(lambda value: 0 < value < np.inf), "a positive number"),
+    "cache_size": (_either(_one_of("auto"), _POSITIVE), '"auto" or a positive number of megabytes'),
+    "class_weight": (
+        _either(_one_of(None, "balanced"), lambda value: isinstance(value, dict)),
+        'None, "balanced" or a dict from labels to weights',
+    ),
+    "max_iter": (_number(lambda value: value >= -1, Integral), "an integer, or -1 for no limit"),
+    "time_limit": (_either(_NONE, _POSITIVE), "a positive number of seconds, or None"),
+    "solver": (_one_of("auto", "qp", "smo"), '"auto", "qp" or "smo"'),
+    "n_jobs": (_either(_NONE, _number(bool, Integral)), "None or an integer other than 0"),
+    "decision_function_shape": (_one_of("ovr", "ovo", None), '"ovr" or "ovo"'),
+    "verbose": (
+        _either(_NONE, _SWITCH[0], _number(lambda value: value >= 0, Integral)),
+        "True, False, or None to decide by itself",
+    ),
+    "random_state": (
+        _either(
+            _NONE,
+            _number(lambda value: 0 <= value < 2**32, Integral),
+            lambda value: isinstance(value, np.random.RandomState),
+        ),
+        "None, a seed from 0 to 2**32 - 1, or a RandomState",
+    ),
+    "shrinking": _SWITCH,
+    "probability": _SWITCH,
+    "break_ties": _SWITCH,
+    "warm_start": _SWITCH,
+}
+
+
+def check_parameters(estimator: Any) -> None:
+    for name, value in vars(estimator).items():
+        if name in RULES and not RULES[name][0](value):
+            raise ValueError(
+                f"The {name!r} parameter of {type(estimator).__name__} must be {RULES[name][1]}. "
+                f"Got {value!r} instead."
+            )

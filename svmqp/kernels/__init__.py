@@ -1,0 +1,1 @@
+"""Kernel functions, blocks of their matrices, and a cache of rows."""

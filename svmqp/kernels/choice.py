@@ -1,0 +1,64 @@
+"""Chooses how a kernel is computed on given data."""
+
+from typing import Any
+
+import numpy as np
+
+from svmqp.kernels.custom import FunctionGram, PrecomputedGram, RbfByDifferences
+from svmqp.kernels.dense import DenseGram
+from svmqp.kernels.gram import Gram
+from svmqp.kernels.kernel import Kernel
+from svmqp.kernels.moments import Moments, is_wide, moments
+from svmqp.kernels.wide import WideGram
+from svmqp.runtime.arrays import Array, Rows, byte_size
+from svmqp.runtime.team import Team
+
+LARGEST_VALUE = 1e140  # its square, times a sum over the rows, still fits in float64
+
+
+def make_gram(
+    kernel: Kernel,
+    X: Rows,
+    team: Team,
+    *,
+    dtype: Any = np.float64,
+    balanced: bool = False,
+    columns: Moments | None = None,
+    room: float = 2**28,
+) -> Gram:
+    """The Gram matrix of X. `dtype` is a wish: float32 is refused where it would be too coarse.
+
+    `balanced` promises that the multipliers sum to zero, so that a linear kernel may be
+    centred. `room` is the bytes that prepared rows may take beyond the size of X.
+    """
+    if kernel.name == "precomputed":
+        return PrecomputedGram(kernel, X)
+    if kernel.function is not None:
+        return FunctionGram(kernel, X, kernel.function)
+    if kernel.name == "linear":
+        dtype = np.float64
+    gram: Gram
+    if is_wide(X):
+        gram = WideGram(kernel, X, dtype)
+    else:
+        columns = columns or moments(X, np.ones(X.shape[0]), team)
+        centred = kernel.name == "rbf" or (kernel.name == "linear" and balanced)
+        gram = DenseGram(kernel, X, columns, centred, dtype, room + byte_size(X), team)
+
+    largest = float(gram.magnitude.max())
+    if not largest < LARGEST_VALUE**0.5:
+        raise ValueError(
+            "The kernel overflows float64 on X. Scale the features, or lower gamma or degree."
+        )
+    if dtype == np.float32 and not 1e-6 < largest < (40 if kernel.name == "rbf" else 1e6):
+        return make_gram(kernel, X, team, balanced=balanced, columns=columns, room=room)
+    if kernel.name == "rbf" and largest > 1e3:
+        return FunctionGram(kernel, X, RbfByDifferences(kernel.gamma))
+    return gram
+
+
+def in_float64(gram: Gram, rows: Array, team: Team) -> Gram:
+    """Some rows of a float32 Gram matrix, prepared again from the data."""
+    exact = make_gram(gram.kernel, gram.X[gram.rows[rows]], team)
+    exact.X, exact.rows = gram.X, gram.rows[rows]
+    return exact

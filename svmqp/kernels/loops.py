@@ -1,0 +1,51 @@
+"""The compiled loops over blocks of kernel values."""
+
+import numpy as np
+
+from svmqp.runtime.arrays import Array
+from svmqp.runtime.compiler import compiled, compiled_sum
+
+f32 = np.float32
+
+
+@compiled
+def exp_in_place(x: Array) -> None:
+    """The float32 exponential of values up to about 0, written so that it vectorises.
+
+    exp(x) = 2ᵏ·exp(r) with k = round(x / ln 2) and |r| ≤ ½ ln 2. A Taylor polynomial gives
+    exp(r), and adding k to its exponent bits multiplies it by 2ᵏ.
+    """
+    for i in range(len(x)):
+        value = max(x[i], f32(-50))  # e⁻⁵⁰ is as good as 0, and subnormal numbers are slow
+        k = np.rint(value * f32(1 / np.log(2)))
+        r = value - k * f32(np.log(2))
+        p = f32(1 / 120) + r * (f32(1 / 720) + r * f32(1 / 5040))
+        p = f32(1) + r * (f32(1) + r * (f32(1 / 2) + r * (f32(1 / 6) + r * (f32(1 / 24) + r * p))))
+        x[i] = np.int32(f32(p).view(np.int32) + (np.int32(k) << 23)).view(np.float32)
+
+
+@compiled
+def add_rows(out: Array, matrix: Array, rows: Array, weights: Array, start: int) -> None:
+    """out += weights @ matrix[rows, start : start + len(out)], summed in float64."""
+    stop = start + len(out)
+    whole = len(rows) - len(rows) % 4
+    for r in range(0, whole, 4):  # four rows for each pass over `out`
+        a, b = matrix[rows[r], start:stop], matrix[rows[r + 1], start:stop]
+        c, d = matrix[rows[r + 2], start:stop], matrix[rows[r + 3], start:stop]
+        wa, wb, wc, wd = weights[r], weights[r + 1], weights[r + 2], weights[r + 3]
+        for i in range(len(out)):
+            out[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+    for r in range(whole, len(rows)):
+        a, wa = matrix[rows[r], start:stop], weights[r]
+        for i in range(len(out)):
+            out[i] += wa * a[i]
+
+
+@compiled_sum
+def add_dots(out: Array, matrix: Array, weights: Array) -> None:
+    """out += matrix @ weights, summed in float64."""
+    for r in range(len(matrix)):
+        total = 0.0
+        for i in range(len(weights)):
+            total += matrix[r, i] * weights[i]
+        out[r] += total

@@ -1,0 +1,1 @@
+"""A fitted model as a plain value, which predicts without any solver."""

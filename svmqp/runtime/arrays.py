@@ -1,0 +1,34 @@
+"""Type names for arrays, and walking through a large array in pieces."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array: TypeAlias = NDArray[Any]
+Rows: TypeAlias = Any  # samples by rows: an array of any numeric type, or a CSR matrix
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def slices(stop: int, step: int, start: int = 0) -> list[slice]:
+    """Cut start…stop into nearly equal pieces of at most `step`."""
+    length = stop - start
+    count = -(-length // max(step, 1))
+    return [
+        slice(start + length * k // count, start + length * (k + 1) // count) for k in range(count)
+    ]
+
+
+def row_slices(count: int, width: int) -> list[slice]:
+    """Pieces of `count` rows that each fit the processor's cache as float64."""
+    return slices(count, 2**16 // max(width, 1))
+
+
+def dense(X: Rows) -> Array:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def byte_size(X: Rows) -> int:
+    return X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes

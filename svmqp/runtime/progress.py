@@ -1,0 +1,60 @@
+"""One line of progress on standard error."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Self
+
+QUIET_SECONDS = 2.0
+
+
+def someone_is_watching() -> bool:
+    """True on a terminal or in a notebook, false when standard error is piped."""
+    stream = sys.stderr
+    if stream is None:
+        return False
+    return type(stream).__module__.startswith("ipykernel") or stream.isatty()
+
+
+class Progress:
+    """Shown at once if `verbose`, never if it is false, and if None once a watched job is slow."""
+
+    def __init__(self, verbose: bool | int | None, total: int = 1, unit: str = "pairs") -> None:
+        self.verbose, self.total, self.unit = verbose, total, unit
+        self.done = 0
+        self._start = time.monotonic()
+        self._due = self._start + (0 if verbose else QUIET_SECONDS)
+        self._width = 0
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        if self._width:
+            print(file=sys.stderr)
+
+    def show(self, detail: Callable[[], str]) -> None:
+        """Redraw the line if it is due. `detail` is only called then."""
+        now = time.monotonic()
+        if now < self._due or not (someone_is_watching() if self.verbose is None else self.verbose):
+            return
+        line = f"svmqp: {now - self._start:.0f} s, {detail()}"
+        if self.total > 1:
+            line += f", {self.done}/{self.total} {self.unit} done"
+        with self._lock:
+            if someone_is_watching():
+                print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)
+                self._width, self._due = len(line), now + 0.2
+            else:
+                print(line, file=sys.stderr, flush=True)
+                self._due = now + QUIET_SECONDS
+
+    def advance(self, detail: Callable[[], str]) -> None:
+        """Count one more unit as done. The last one is drawn if any was."""
+        with self._lock:
+            self.done += 1
+            if self.done == self.total and (self._width or self.verbose):
+                self._due = 0.0
+        self.show(detail)

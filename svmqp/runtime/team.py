@@ -1,0 +1,101 @@
+"""The threads of one fit or prediction.
+
+BLAS is held to one thread and the work is cut into tasks here instead. That puts every core
+on the exponentials too, and makes each number independent of which thread computed it.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that it is limited too)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _BlasLimit:
+    """The limit is process-wide: the first team sets it and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self.libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.before: list[int] = []
+
+    def hold(self) -> None:
+        with self.lock:
+            self.holders += 1
+            if self.holders == 1:
+                self.before = [library.get_num_threads() for library in self.libraries]
+                for library in self.libraries:
+                    library.set_num_threads(1)
+
+    def release(self) -> None:
+        with self.lock:
+            self.holders -= 1
+            if self.holders == 0:
+                for library, threads in zip(self.libraries, self.before, strict=True):
+                    library.set_num_threads(threads)
+
+
+_blas = _BlasLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_blas.reset)
+
+
+class Team:
+    """A context in which `map` runs on several threads. No thread outlives it."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
+        self._pool: ThreadPoolExecutor | None = None
+        self._failure: BaseException | None = None
+
+    def __enter__(self) -> Self:
+        _blas.hold()
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
+        self._failure = self._failure or error
+        try:
+            if self._pool is not None:
+                self._pool.shutdown(cancel_futures=True)
+        finally:
+            _blas.release()
+
+    def check(self) -> None:
+        """Leave a long computation if another thread has failed or seen Ctrl-C."""
+        if self._failure is not None:
+            raise CancelledError
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Run `task` on each item. A task may call `map` again: idle threads then help it."""
+        results: list[Any] = [None] * len(items)
+        waiting = iter(range(len(items)))
+
+        def work() -> None:
+            try:
+                for index in waiting:
+                    self.check()
+                    results[index] = task(items[index])
+            except BaseException as error:
+                self._failure = self._failure or error
+
+        helpers = []
+        for _ in range(min(self.threads, len(items)) - 1):
+            self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "svmqp")
+            helpers.append(self._pool.submit(work))
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        if self._failure is not None:
+            raise self._failure
+        return results

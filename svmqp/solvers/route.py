@@ -1,0 +1,150 @@
+"""Which engines a problem goes through, and the verdict on where they end."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from svmqp.kernels.choice import in_float64
+from svmqp.problem.certificate import Certificate, relative_gap
+from svmqp.problem.dual import Problem
+from svmqp.runtime.arrays import Array
+from svmqp.solvers.audit import measured_floor
+from svmqp.solvers.convexity import is_convex
+from svmqp.solvers.loop import Engine, descend
+from svmqp.solvers.point import CachedPoint, LinearPoint, Point, point_at
+from svmqp.solvers.polish import polish, snap
+from svmqp.solvers.primal import primal
+from svmqp.solvers.qp import qp
+from svmqp.solvers.run import Run
+from svmqp.solvers.separability import require_separable
+from svmqp.solvers.smo import smo
+from svmqp.solvers.working_set import choose
+
+SMALL = 2000  # rows: up to here a fit runs in float64 and is polished to the exact optimum
+
+SMO = Engine("smo", smo, per_end=512, attempts=1)
+QP = Engine("qp", qp, per_end=256, attempts=4)
+POLISH = Engine("polish", polish, per_end=64, attempts=2)
+
+
+def solve(
+    problem: Problem, solver: str, tol: float, run: Run, start: Array | None = None
+) -> tuple[Point, Certificate]:
+    """Solve `problem` from `start`, which need not be feasible."""
+    convex = is_convex(problem.gram, run.team)
+    if convex is False and (solver == "qp" or problem.hard):
+        needs, remedy = ("A hard margin", "a finite C") if problem.hard else ('"qp"', '"smo"')
+        raise ValueError(
+            f"{needs} needs a positive semi-definite kernel, and the {problem.gram.kernel.name} "
+            f"kernel is indefinite on X. Use {remedy}, or another kernel."
+        )
+    beta = problem.feasible(np.zeros(len(problem)) if start is None else start)
+    point = point_at(problem, beta, run.cache_bytes, run.team)
+    with np.errstate(all="ignore"):  # overflow shows in the certificate
+        if problem.gram.dtype == np.float32:
+            if _descend_in_float32(point, tol, run):
+                return point, _certificate(point, tol, run, bool(convex))
+            exact = in_float64(problem.gram, np.arange(len(problem.gram)), run.team)
+            beta = point.beta
+            del point  # frees its cache
+            point = point_at(replace(problem, gram=exact), beta, run.cache_bytes, run.team)
+        for name in _engines(point, solver, convex):
+            point = _attempt(point, name, tol, run)
+            if _proven(point, tol) or run.limit_reached():
+                break
+        else:
+            if problem.hard:
+                require_separable(point.restrict(choose(point, 2048, 256)))
+        return point, _certificate(point, tol, run, bool(convex))
+
+
+def _engines(point: Point, solver: str, convex: bool | None) -> list[str]:
+    """The engine to start with, and those that take over if it stalls."""
+    dual = ["qp"] if solver == "qp" else ["smo"] if convex is False else ["smo", "qp"]
+    if not isinstance(point, LinearPoint) or point.Z.stored is None:
+        return dual
+    n, d = point.Z.stored.shape
+    if not 0 < d <= 2000:
+        return dual
+    if solver == "auto" and not point.problem.hard and n >= max(1000, 10 * d) and d <= 300:
+        return ["primal", *dual]
+    return [dual[0], "primal", *dual[1:]] if n > d else [*dual, "primal"]
+
+
+def _attempt(point: Point, name: str, tol: float, run: Run) -> Point:
+    """Run one engine and the polish, and return the best point seen."""
+    run.engines.append(name)
+    if name == "primal":
+        trial = point.copy()
+        answer = primal(point, tol, run)
+        trial.move(np.arange(len(point.beta)), answer.beta, answer.w)
+        if run.limit_reached():
+            return trial
+        if not _proven(trial, tol) and point.problem.hard:
+            require_separable(point)
+        return _better(_polished(trial, tol, run), point, tol)
+    small = len(point.problem.gram) <= SMALL
+    # A finer SMO leaves the polish fewer bounds to find, and each costs it a factorisation.
+    settled = descend(point, QP if name == "qp" else SMO, tol / 100 if small else tol, run)
+    if run.limit_reached() or not (settled or _proven(point, tol)):
+        return point
+    return _polished(point, tol, run)
+
+
+def _polished(point: Point, tol: float, run: Run) -> Point:
+    if np.count_nonzero(point.problem.free(point.beta)) > (
+        SMALL if len(point.problem.gram) <= SMALL or point.w is not None else SMALL // 4
+    ):
+        return point
+    trial = point.copy()
+    if trial.w is not None:
+        trial.recompute()
+    descend(trial, POLISH, 0.0, run)
+    best = _better(trial, point, tol)
+    snap(best)
+    return best
+
+
+def _better(first: Point, second: Point, tol: float) -> Point:
+    return min(first, second, key=lambda p: (not p.consistent(tol), p.violation(p.floor())))
+
+
+def _proven(point: Point, tol: float) -> bool:
+    return point.violation(point.floor()) <= tol and point.consistent(tol)
+
+
+def _descend_in_float32(point: Point, tol: float, run: Run) -> bool:
+    """SMO on float32 kernel values. Returns False if the rest needs float64."""
+    assert isinstance(point, CachedPoint)
+    run.engines.append("smo")
+    for _ in range(3):
+        settled = descend(point, SMO, 0.95 * tol, run)
+        point.measured_floor = measured_floor(point, run.team)
+        aim = point.aim(tol, point.violation())
+        if point.violation(point.floor()) <= aim or run.limit_reached():
+            return True
+        if not settled or 4 * point.floor().min() > aim:
+            break
+    return False
+
+
+def _certificate(point: Point, tol: float, run: Run, convex: bool) -> Certificate:
+    violation, at_worst = point.violation(), point.violation(point.floor())
+    if at_worst <= tol and point.consistent(tol):
+        status = "optimal" if convex else "stationary"
+    else:
+        # What is left of the violation, or of w − Σβx, may be nothing but rounding.
+        rounded = max(point.floor().max(), Point.floor(point).max()) > tol / 16
+        status = run.limit_reached() or ("rounding" if rounded else "stalled")
+    dual, primal_objective = point.objectives()
+    return Certificate(
+        status=status,
+        dual_objective=dual,
+        primal_objective=primal_objective,
+        gap=relative_gap(dual, primal_objective),
+        kkt_violation=violation,
+        checked="all rows" if point.problem.gram.dtype == np.float64 else "estimated",
+        error_bound=at_worst - violation,
+        solver="+".join(dict.fromkeys(run.engines)),
+        iterations=run.iterations,
+    )

@@ -1,0 +1,44 @@
+"""What the loop and an engine tell each other."""
+
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from svmqp.runtime.arrays import Array
+from svmqp.runtime.progress import Progress
+from svmqp.runtime.team import Team
+
+
+@dataclass
+class Run:
+    """The limits and the tally of solving one problem."""
+
+    team: Team
+    progress: Progress
+    cache_bytes: int
+    max_iter: float = np.inf
+    deadline: float = np.inf  # on the clock of time.monotonic
+    iterations: int = 0
+    engines: list[str] = field(default_factory=list)
+    state: str = "starting"
+
+    def limit_reached(self) -> str | None:
+        """The name of the limit that ends this run, if any. Long loops call this often."""
+        self.team.check()
+        self.progress.show(lambda: self.state)
+        if self.iterations >= self.max_iter:
+            return "max_iter"
+        return "time_limit" if time.monotonic() >= self.deadline else None
+
+    def steps_left(self, wanted: int) -> int:
+        return int(min(wanted, self.max_iter - self.iterations))
+
+
+class Answer(NamedTuple):
+    """An engine's new multipliers for a block."""
+
+    beta: Array
+    reached: bool  # whether it met the aim that it was given
+    w: Array | None = None  # a linear kernel's w, where that is known better than Σβx

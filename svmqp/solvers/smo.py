@@ -1,0 +1,124 @@
+"""The engine "smo": sequential minimal optimisation on one block.
+
+Each step moves β from one variable j to another i. Along that line the objective is a parabola
+with slope g[i] − g[j] and curvature K[i,i] + K[j,j] − 2K[i,j], so the best step is their ratio,
+cut short at the bounds. As in libsvm (Fan, Chen and Lin, 2005), i has the largest g among the
+variables that can rise, and j promises the largest gain, slope²/curvature.
+"""
+
+import numpy as np
+
+from svmqp.problem.optimality import levels
+from svmqp.runtime.arrays import Array
+from svmqp.runtime.compiler import compiled
+from svmqp.solvers.point import Point
+from svmqp.solvers.run import Answer, Run
+
+f32, i32 = np.float32, np.int32
+
+LARGEST_BLOCK = 2**13
+INDEX_BITS = i32(LARGEST_BLOCK - 1)
+BARRED = f32(-1e38)  # added to the score of a variable that cannot move that way
+
+
+def smo(block: Point, aim: float, run: Run) -> Answer:
+    """Step until the violation is below `aim`, or give up once the QP engine would be cheaper."""
+    problem, K, size = block.problem, block.K, len(block.beta)
+    beta = block.beta.copy()
+    # Only differences of g matter. Taking out its level leaves float32 its digits for them.
+    level = problem.per_variable(levels(problem, beta, block.gradient))
+    gradient = (block.gradient - level).astype(K.dtype)
+    ends = np.array([0, *(group.stop for group in problem.groups)])
+    diagonal = K.diagonal().copy()
+    budget = 20_000 + size**2 // 4
+    while True:
+        allowed = run.steps_left(min(budget, 2**27 // size))  # return often, for Ctrl-C
+        steps = _steps(
+            K, diagonal, beta, gradient, problem.lower, problem.upper, ends, aim, allowed
+        )
+        run.iterations += steps
+        budget -= steps
+        if steps < allowed or not budget or run.limit_reached():
+            return Answer(beta, reached=steps < allowed)
+
+
+@compiled
+def _key(score: np.float32, index: int) -> np.int32:
+    """An integer that sorts like `score` and holds `index` in its lowest bits.
+
+    A loop that tracks where its maximum was does not vectorise; a plain integer maximum does.
+    """
+    bits = f32(score).view(np.int32)
+    ordered = i32(bits ^ ((bits >> 31) & 0x7FFFFFFF))  # negative floats sort backwards
+    return i32((ordered & ~INDEX_BITS) | index)
+
+
+@compiled
+def _steps(
+    K: Array,
+    diagonal: Array,
+    beta: Array,
+    g: Array,
+    lower: Array,
+    upper: Array,
+    ends: Array,
+    aim: float,
+    allowed: int,
+) -> int:
+    real = K.dtype.type
+    cannot_rise, cannot_fall = np.empty(len(g), f32), np.empty(len(g), f32)
+    typical = 1e-300
+    for k in range(len(g)):
+        cannot_rise[k] = f32(0) if beta[k] < upper[k] else BARRED
+        cannot_fall[k] = f32(0) if beta[k] > lower[k] else BARRED
+        typical += abs(diagonal[k]) / len(g)
+    # Scores are float32 whatever K is, so they are measured in units that keep them near 1.
+    per_aim, per_typical = real(1 / aim), real(1 / max(typical, 1e-30))
+    lowest = np.zeros(len(ends), K.dtype)  # of each group's g, as last seen
+    i = j = 0
+    step = real(0)
+
+    for count in range(allowed):
+        last_i, last_j, best, worst = i, j, i32(-(2**31)), f32(0)
+        for group in range(len(ends) - 1):
+            start, stop = np.uintp(ends[group]), np.uintp(ends[group + 1])
+
+            # Apply the last step to g, and in the same pass find the largest g that can rise.
+            top, low = i32(-(2**31)), lowest[group]
+            for k in range(start, stop):
+                g[k] -= step * (K[last_i, k] - K[last_j, k])
+                top = max(top, _key(f32((g[k] - low) * per_aim) + cannot_rise[k], i32(k)))
+            up = np.uintp(top & INDEX_BITS)
+            if cannot_rise[up]:
+                continue
+
+            # Find its best partner, and the steepest slope, which is the violation.
+            partner, steepest, g_up, k_up = i32(-(2**31)), i32(0), g[up], diagonal[up]
+            for k in range(start, stop):
+                slope = f32((g_up - g[k]) * per_aim) + cannot_fall[k]
+                bend = f32((k_up + diagonal[k] - real(2) * K[up, k]) * per_typical)
+                gain = slope * abs(slope) / (bend if bend > f32(1e-20) else f32(1e-20))
+                partner = max(partner, _key(gain, i32(k)))
+                steepest = max(steepest, f32(slope).view(np.int32))
+            violation = i32(steepest).view(np.float32)
+            lowest[group] = g_up - violation * aim
+            worst = max(worst, violation)
+            if violation > 0 and partner > best:
+                best, i, j = partner, np.intp(up), np.intp(partner & INDEX_BITS)
+        if not worst > 0.99:  # the keys keep ten bits, so the choice of i is that rough
+            return count
+
+        curvature = float(diagonal[i]) + diagonal[j] - 2.0 * K[i, j]
+        room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
+        length = (float(g[i]) - g[j]) / (curvature if curvature > 0 else 1e-16 * typical)
+        length = min(length, room_i, room_j)
+        beta[i] = upper[i] if length == room_i else min(beta[i] + length, upper[i])
+        beta[j] = lower[j] if length == room_j else max(beta[j] - length, lower[j])
+        for moved in (i, j):
+            cannot_rise[moved] = f32(0) if beta[moved] < upper[moved] else BARRED
+            cannot_fall[moved] = f32(0) if beta[moved] > lower[moved] else BARRED
+        step = real(length)
+
+    for k in range(len(g)):  # leave g in step with β for the next call
+        g[k] -= step * (K[i, k] - K[j, k])
+    return allowed

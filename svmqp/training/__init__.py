@@ -1,0 +1,1 @@
+"""From validated data to a model: class pairs, formulations, assembly."""

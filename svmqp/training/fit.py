@@ -1,0 +1,104 @@
+"""Solves one problem for each class pair, or a single one if there are no classes."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from svmqp.model.voting import class_pairs
+from svmqp.problem.dual import Problem
+from svmqp.runtime.arrays import Array
+from svmqp.runtime.progress import Progress
+from svmqp.runtime.team import Team
+from svmqp.solvers.route import SMALL, solve
+from svmqp.solvers.run import Run
+from svmqp.training.data import Data
+from svmqp.training.machine import Formulation, Machine, machine_at
+
+
+@dataclass(frozen=True)
+class Settings:
+    solver: str = "auto"
+    tol: float = 1e-3
+    max_iter: float = np.inf
+    deadline: float = np.inf  # on the clock of time.monotonic
+    cache_bytes: int = 2**30
+    verbose: bool | int | None = None
+
+
+class Task(NamedTuple):
+    """The rows of one problem, their y, and a solution to start from."""
+
+    rows: Array
+    y: Array
+    start: Machine | None = None
+
+
+def deadline_after(seconds: float | None) -> float:
+    return np.inf if seconds is None else time.monotonic() + seconds
+
+
+def pair_tasks(labels: Array, classes: int, weight: Array) -> list[Task]:
+    """One task for each pair of classes, in which the second class is +1."""
+    members = [np.flatnonzero((labels == c) & (weight > 0)) for c in range(classes)]
+    return [
+        Task(
+            np.concatenate([members[a], members[b]]),
+            np.repeat([-1.0, 1.0], [len(members[a]), len(members[b])]),
+        )
+        for a, b in zip(*class_pairs(classes), strict=True)
+    ]
+
+
+def train(
+    data: Data,
+    weight: Array,
+    tasks: Sequence[Task],
+    formulation: Formulation,
+    settings: Settings,
+    team: Team,
+    balanced: bool = True,
+) -> list[Machine]:
+    """`balanced` says that the formulation's multipliers sum to zero."""
+    large = np.count_nonzero(weight) > SMALL
+    dtype = np.float32 if large and settings.solver != "qp" else np.float64
+    gram = data.gram(team, dtype, balanced=balanced, room=2**27 + settings.cache_bytes // 4)
+    budget = settings.cache_bytes // min(team.threads, len(tasks))
+
+    with Progress(settings.verbose, len(tasks)) as progress:
+
+        def solve_task(task: Task) -> Machine:
+            whole = len(task.rows) == len(gram) and (task.rows[1:] > task.rows[:-1]).all()
+            part = gram if whole else gram.take(task.rows)
+            problem = formulation(part, task.y, weight[task.rows])
+            run = Run(team, progress, budget, settings.max_iter, settings.deadline)
+            start = None if task.start is None else _resume(problem, task.start, len(weight))
+            machine = machine_at(*solve(problem, settings.solver, settings.tol, run, start))
+            progress.advance(lambda: _summary(machine))
+            return machine
+
+        if max(len(task.rows) for task in tasks) < 400:  # threads would only queue for Python
+            return [solve_task(task) for task in tasks]
+        return team.map(solve_task, tasks)
+
+
+def _summary(machine: Machine) -> str:
+    violation = machine.certificate.kkt_violation
+    return f"violation {violation:.2g}, {len(machine.support)} support vectors"
+
+
+def _resume(problem: Problem, earlier: Machine, count: int) -> Array:
+    """An earlier solution as a start. It is only a guess, so it may be of other data."""
+    of_row = np.zeros(count)
+    known = earlier.support < count
+    of_row[earlier.support[known]] = earlier.coef[known] * earlier.scale
+    beta = of_row[problem.gram.rows[problem.row]]
+    # Rows with slack were at their cap. If C has changed, the rest had best move with them.
+    held = np.isin(problem.gram.rows[problem.row], earlier.support[earlier.slack > 0])
+    held &= beta * problem.sign > 0
+    if held.any() and not problem.hard:
+        ratio = problem.cap[held] / np.abs(beta[held])
+        beta = np.where(held, problem.sign * problem.cap, beta * np.median(ratio))
+    return beta

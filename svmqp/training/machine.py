@@ -1,0 +1,79 @@
+"""One solved problem, in the caller's terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svmqp.kernels.gram import Gram
+from svmqp.problem.certificate import Certificate, squared_norm
+from svmqp.problem.dual import Problem
+from svmqp.problem.optimality import levels
+from svmqp.runtime.arrays import Array
+from svmqp.solvers.point import LinearPoint, Point
+
+Formulation = Callable[[Gram, Array, Array], Problem]  # from the kernel, y and row weights
+
+
+@dataclass(frozen=True)
+class Machine:
+    """f(x) = Σ coef·k(X[support], x) + intercept, and what is known about it."""
+
+    support: Array
+    coef: Array
+    intercept: float
+    w: Array | None  # of a linear kernel, if the solver carried it
+    slack: Array  # of each support vector
+    margin: float  # 1/‖w‖
+    certificate: Certificate
+    scale: float = 1.0  # the solver's β is coef·scale
+
+    def negated(self) -> "Machine":
+        w = None if self.w is None else -self.w
+        return replace(self, coef=-self.coef, intercept=-self.intercept, w=w)
+
+
+def machine_at(point: Point, certificate: Certificate) -> Machine:
+    problem = point.problem
+    level = levels(problem, point.beta, point.gradient)
+    intercept = sum(level) / len(level)
+    # nu-classification finds its own margin, half the distance between its two levels.
+    scale = 1.0
+    if len(level) == 2 and not problem.target.any() and len(problem) == len(problem.gram):
+        scale = problem.sign[0] * (level[1] - level[0]) / 2
+        scale = _usable_margin(scale, point, certificate)
+
+    norm = squared_norm(problem, point.beta, point.gradient, level)
+    w = None
+    if isinstance(point, LinearPoint):
+        w = np.zeros(len(point.Z.origin))
+        w[point.Z.features] = point.w
+        norm = float(w @ w)
+        intercept -= float(w @ point.Z.origin)
+
+    shortfall = problem.sign * (point.gradient - problem.per_variable(level))
+    at_cap = np.abs(point.beta) == problem.cap
+    slack = problem.per_row(np.maximum(shortfall, 0) * at_cap)
+    coef = problem.per_row(point.beta)
+    rows = coef.nonzero()[0]
+    return Machine(
+        support=problem.gram.rows[rows],
+        coef=coef[rows] / scale,
+        intercept=intercept / scale,
+        w=None if w is None else w / scale,
+        slack=slack[rows] / scale,
+        margin=float(scale / np.sqrt(norm)) if norm > 0 else np.inf,
+        certificate=certificate,
+        scale=float(scale),
+    )
+
+
+def _usable_margin(margin: float, point: Point, certificate: Certificate) -> float:
+    if certificate.status in ("max_iter", "time_limit", "stationary"):
+        return abs(margin) or 1.0
+    if not margin > max(2 * certificate.kkt_violation, Point.floor(point).min()):
+        raise ValueError(
+            "nu is too small for these data: the classes overlap so much that the best margin "
+            "is zero, and every decision would be rounding noise. Raise nu."
+        )
+    return margin
