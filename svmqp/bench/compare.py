@@ -1,0 +1,94 @@
+"""One problem through every solver, on one split or several, summed up as rows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from statistics import fmean, median
+
+import numpy as np
+from sklearn.metrics import precision_recall_fscore_support
+
+from svmqp.bench.measure import Trial, measure
+from svmqp.bench.rows import Report, Row
+from svmqp.bench.task import Task
+from svmqp.bench.verdict import regressions
+
+
+def compare(report: Report, features: str, splits: Sequence[Task], runs: dict[str, int]) -> None:
+    """Add a row for each solver in `runs` to `report`, and any regression on any split."""
+    trials = [measure(task, runs) for task in splits]
+    truth = [task.y_test for task in splits]
+    libsvm = [split["libsvm"] for split in trials]
+    for solver in runs:
+        own = [split[solver] for split in trials]
+        row = blank_row(report, features, solver, splits)
+        row = replace(row, stopped=_first(trial.stopped for trial in own))
+        if all(trial.audit is not None for trial in own):
+            row = _against_libsvm(_audited(scored(row, own, truth), own), own, libsvm)
+        report.rows.append(row)
+    for number, split in enumerate(trials, start=1):
+        where = row.problem + (f", split {number}" if len(splits) > 1 else "")
+        report.failures += [f"{where}: {fault}" for fault in regressions(split)]
+
+
+def blank_row(report: Report, features: str, solver: str, splits: Sequence[Task]) -> Row:
+    """A row that says what was run, and has no figures yet."""
+    return Row(
+        experiment=report.experiment,
+        data=report.data,
+        features=features,
+        solver=solver,
+        kernel=splits[0].kernel,
+        C=splits[0].C,
+        n_train=len(splits[0].y),
+        n_test=len(splits[0].y_test),
+        splits=len(splits),
+    )
+
+
+def scored(row: Row, trials: Sequence[Trial], truth: Sequence[np.ndarray]) -> Row:
+    """`row` with median times, and with scores from the counts pooled over all splits."""
+    actual, predicted = np.concatenate(truth), _predictions(trials)
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        actual, predicted, average="binary", zero_division=0
+    )
+    return replace(
+        row,
+        fit_seconds=_fit_seconds(trials),
+        predict_seconds=median(trial.predict_seconds for trial in trials),
+        accuracy=fmean(actual == predicted),
+        accuracy_first_50=fmean(actual[:50] == predicted[:50]) if len(trials) == 1 else None,
+        precision=float(precision),
+        recall=float(recall),
+        f1=float(f1),
+    )
+
+
+def _audited(row: Row, trials: Sequence[Trial]) -> Row:
+    audits = [trial.audit for trial in trials if trial.audit]
+    return replace(
+        row,
+        status=_first(audit.status for audit in audits if audit.status != "optimal") or "optimal",
+        n_support=round(fmean(trial.n_support for trial in trials)),
+        dual_objective=fmean(audit.dual_objective for audit in audits),
+        kkt_violation=float(np.max([audit.kkt_violation for audit in audits])),
+    )
+
+
+def _against_libsvm(row: Row, trials: Sequence[Trial], libsvm: Sequence[Trial]) -> Row:
+    return replace(
+        row,
+        ratio_to_libsvm=_fit_seconds(libsvm) / _fit_seconds(trials),
+        agreement=fmean(_predictions(trials) == _predictions(libsvm)),
+    )
+
+
+def _fit_seconds(trials: Sequence[Trial]) -> float:
+    return median(trial.fit_seconds for trial in trials)
+
+
+def _predictions(trials: Sequence[Trial]) -> np.ndarray:
+    return np.concatenate([trial.predicted for trial in trials])
+
+
+def _first(reasons: Iterable[str | None]) -> str | None:
+    return next(filter(None, reasons), None)

@@ -1,0 +1,70 @@
+"""What the bench finds, as plain values."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+NOT_SEPARABLE = "not separable"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One solver on one problem. A figure that does not apply is None."""
+
+    experiment: str
+    data: str
+    features: str
+    solver: str
+    kernel: str | None = None
+    C: float | None = None  # None is the hard margin
+    n_train: int
+    n_test: int
+    splits: int = 1
+
+    stopped: str | None = None  # why the solver itself gave up, if it did
+    status: str | None = None  # what the float64 audit of its multipliers says
+    fit_seconds: float | None = None
+    predict_seconds: float | None = None
+    ratio_to_libsvm: float | None = None  # libsvm's fit time over this one
+    n_support: int | None = None
+    dual_objective: float | None = None
+    kkt_violation: float | None = None
+
+    agreement: float | None = None
+    accuracy: float | None = None
+    accuracy_first_50: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+
+    @property
+    def problem(self) -> str:
+        """Such as "HOG(), linear, hard margin, 400 rows"."""
+        if self.kernel is None:
+            return f"{self.features} alone, by its softmax"
+        margin = "hard margin" if self.C is None else f"C = {self.C:g}"
+        return f"{self.features}, {self.kernel}, {margin}, {self.n_train:,} rows"
+
+
+@dataclass
+class Report:
+    """One experiment: the makings of its table, and the regressions that it found."""
+
+    experiment: str
+    data: str
+    title: str
+    scores: dict[str, str]  # column heading: field of Row
+    rows: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+def write_json(rows: list[Row], path: Path) -> None:
+    records = [{key: _finite(value) for key, value in asdict(row).items()} for row in rows]
+    path.write_text(json.dumps(records, indent=2, allow_nan=False) + "\n")
+
+
+def _finite(value: object) -> object:
+    """JSON has no NaN or infinity."""
+    return None if isinstance(value, float) and not math.isfinite(value) else value

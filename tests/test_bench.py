@@ -1,0 +1,354 @@
+import functools
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score, precision_score, recall_score
+from sklearn.svm import SVC
+
+import svmqp
+from svmqp import SVM, NotSeparableError, datasets
+from svmqp.bench import main
+from svmqp.bench.textbook import TextbookSVM
+
+SOLVERS = ["textbook", "qp", "smo", "libsvm"]
+
+MY_FEATURES = """
+import numpy as np
+
+seen = []
+
+class Coarse:
+    "Every second pixel of every second row."
+    def fit(self, images, labels):
+        seen.append(("fit", images, labels))
+        return self
+    def transform(self, images):
+        seen.append(("transform", images, None))
+        return images[:, ::2, ::2].reshape(len(images), -1) / 255
+
+class Ink(Coarse):
+    "One number cannot separate sixes from fours."
+    def transform(self, images):
+        return images.mean(axis=(1, 2))
+
+class Broken(Coarse):
+    def transform(self, images):
+        return np.full((len(images), 3), np.nan)
+
+def factory():
+    return Coarse()
+
+instance = Coarse()
+number = 3
+"""
+
+# Parsing the sample takes seconds, and many tests use it.
+mnist_sample = functools.cache(datasets.load_mnist_sample)
+
+
+@pytest.fixture(autouse=True)
+def _offline(monkeypatch, tmp_path):
+    """No data, a mirror that refuses connections, and my_features.py in the current folder."""
+    (tmp_path / "my_features.py").write_text(MY_FEATURES)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(datasets, "load_mnist_sample", mnist_sample)
+    monkeypatch.delenv("SVMQP_DATA", raising=False)
+    monkeypatch.setenv("SVMQP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("COLUMNS", "80")
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("SVMQP_MIRROR", f"http://127.0.0.1:{not_listening.getsockname()[1]}")
+        yield
+    sys.modules.pop("my_features", None)
+
+
+@pytest.fixture
+def bench(capsys):
+    def run(*arguments):
+        status = main(["--json", "rows.json", *arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err, rows=read_rows())
+
+    return run
+
+
+@pytest.fixture
+def _sample():
+    pytest.importorskip("mlxtend")
+
+
+def read_rows():
+    if not Path("rows.json").exists():
+        return None
+    return json.loads(Path("rows.json").read_text(), parse_constant=pytest.fail)
+
+
+def only(rows, **wanted):
+    [row] = [row for row in rows if wanted.items() <= row.items()]
+    return row
+
+
+def python(*arguments):
+    root = Path(svmqp.__file__).parent.parent
+    environment = os.environ | {"PYTHONPATH": str(root)}
+    return subprocess.run(
+        [sys.executable, *arguments], env=environment, capture_output=True, text=True
+    )
+
+
+def labels_by_image(digits):
+    return dict(zip(map(bytes, digits.images), digits.labels, strict=True))
+
+
+def coarse(images):
+    return images[:, ::2, ::2].reshape(len(images), -1) / 255
+
+
+@pytest.mark.usefixtures("_sample")
+class TestMnistOffline:
+    def test_every_front_end_margin_and_solver_has_a_row(self, bench):
+        pytest.importorskip("cv2")
+        result = bench("mnist")
+        assert result.status == 0
+        assert [(r["features"], r["n_train"], r["C"], r["solver"]) for r in result.rows] == [
+            (features, n_train, C, solver)
+            for features in ("HOG.classic()", "HOG()", "pixels")
+            for n_train, C in ((400, None), (400, 1), (700, 10))
+            for solver in (SOLVERS if n_train == 400 else SOLVERS[1:])
+        ]
+        assert {(r["experiment"], r["data"]) for r in result.rows} == {
+            ("mnist", "mlxtend's MNIST sample")
+        }
+        assert "mlxtend's MNIST sample" in result.out
+        assert "single-threaded" in result.out
+        assert "could not download" in result.err
+        assert max(map(len, result.out.split("x libsvm:")[0].splitlines())) <= 80
+
+    def test_figures_match_a_fit_of_our_own_on_held_out_images(self, bench):
+        rows = bench("mnist", "--front-end", "my_features:Coarse").rows
+        seen = sys.modules["my_features"].seen
+        (_, images, labels), _, (_, test_images, _) = seen[:3]
+        trained_on = {bytes(x) for step, batch, _ in seen if step == "fit" for x in batch}
+        assert len(trained_on) == 700
+        assert not trained_on & set(map(bytes, test_images))
+
+        label_of = labels_by_image(mnist_sample())
+        truth = np.array([label_of[bytes(image)] for image in test_images])
+        assert list(np.unique(truth[:50], return_counts=True)[1]) == [25, 25]
+        exact = SVC(C=1, kernel="linear", tol=1e-9).fit(coarse(images), labels)
+        right = exact.predict(coarse(test_images)) == truth
+        objective = np.abs(exact.dual_coef_).sum() - np.sum(exact.coef_**2) / 2
+        libsvm = only(rows, C=1, solver="libsvm")
+        for solver in SOLVERS:
+            row = only(rows, C=1, solver=solver)
+            assert row["dual_objective"] == pytest.approx(objective, rel=1e-5)
+            assert row["ratio_to_libsvm"] == libsvm["fit_seconds"] / row["fit_seconds"]
+        row = only(rows, C=1, solver="qp")
+        assert (row["accuracy"], row["accuracy_first_50"]) == (right.mean(), right[:50].mean())
+        assert (row["n_support"], row["agreement"]) == (len(exact.support_), 1)
+
+    def test_features_that_are_not_separable_are_reported(self, bench, monkeypatch):
+        monkeypatch.setattr("svmqp.bench.solvers.LIBSVM_MAX_ROW_VISITS", 400 * 10_000)
+        result = bench("mnist", "--front-end", "my_features:Ink")
+        assert result.status == 0
+        for solver in ("qp", "smo"):
+            row = only(result.rows, C=None, solver=solver)
+            assert (row["stopped"], row["accuracy"]) == ("not separable", None)
+            assert f"{solver}: not separable" in result.out
+            assert only(result.rows, C=1, solver=solver)["status"] == "optimal"
+        assert "libsvm: stopped at its limit of 10,000 iterations" in result.out
+
+    def test_factories_instances_and_flat_row_transformers_plug_in(self, bench):
+        names = ["my_features:factory", "my_features:instance", "sklearn.preprocessing:Normalizer"]
+        result = bench("mnist", *(f"--front-end={name}" for name in names))
+        assert result.status == 0
+        for name in names:
+            assert only(result.rows, features=name, C=10, solver="smo")["accuracy"] > 0.95
+
+    def test_a_front_end_that_fails_is_named(self, bench):
+        result = bench("mnist", "--front-end", "my_features:Broken")
+        assert (result.status, result.rows) == (2, None)
+        assert result.err.splitlines()[-1].startswith("error: front-end my_features:Broken failed")
+        assert "NaN" in result.err
+
+    def test_a_narrow_window_cuts_no_number_and_markup_stays_text(self, bench, monkeypatch):
+        def fail(*args):
+            raise ValueError("[/bold] [red]:smile:")
+
+        monkeypatch.setattr(TextbookSVM, "fit", fail)
+        monkeypatch.setenv("COLUMNS", "30")
+        result = bench("mnist", "--front-end", "my_features:Coarse")
+        assert "textbook: failed: [/bold] [red]:smile:" in result.out
+        assert "my_features:Coarse, linear, hard margin, 400 rows" in result.out
+        assert "…" not in result.out
+        assert f" {only(result.rows, C=1, solver='qp')['dual_objective']:#.6g} " in result.out
+
+
+@pytest.mark.usefixtures("_sample")
+class TestRegressionCheck:
+    @pytest.fixture
+    def failures(self, bench, monkeypatch):
+        """What the bench says against smo, when `faulty` stands in for our SVM there."""
+
+        def run(faulty):
+            def choose(solver="auto", **parameters):
+                return (faulty if solver == "smo" else SVM)(solver=solver, **parameters)
+
+            monkeypatch.setattr("svmqp.bench.task.SVM", choose)
+            result = bench("mnist", "--front-end", "my_features:Coarse")
+            assert result.status == 1
+            assert len(result.rows) == 11
+            lines = [line for line in result.err.splitlines() if line.startswith("FAILED")]
+            assert all(": smo " in line for line in lines)
+            return "\n".join(lines)
+
+        return run
+
+    @staticmethod
+    def shrunk(factor):
+        class Shrunk(SVM):
+            @property
+            def alpha_(self):
+                return factor * super().alpha_
+
+        return Shrunk
+
+    def test_a_false_claim_of_optimality_fails(self, failures):
+        # With a hard margin, 1% off the multipliers costs only 1e-4 of the objective.
+        first = failures(self.shrunk(0.99)).splitlines()[0]
+        assert "hard margin, 400 rows: smo missed its certificate: not optimal" in first
+        assert "worse" not in first
+
+    def test_a_worse_objective_fails(self, failures):
+        assert "worse dual objective than libsvm" in failures(self.shrunk(0.9))
+
+    def test_stopping_early_fails(self, failures):
+        assert "missed its certificate: max_iter" in failures(functools.partial(SVM, max_iter=2))
+
+    def test_a_false_claim_of_no_separator_fails(self, failures):
+        class Refuses(SVM):
+            def fit(self, X, y):
+                raise NotSeparableError([0, 1])
+
+        assert "but libsvm split them" in failures(Refuses)
+
+
+def test_uci_scores_are_pooled_over_the_splits(bench):
+    result = bench("uci", "--quick", "--front-end", "my_features:Coarse")
+    assert result.status == 0
+    assert [(r["kernel"], r["solver"]) for r in result.rows] == [
+        (kernel, solver) for kernel in ("linear", "rbf") for solver in SOLVERS
+    ]
+    assert "scikit-learn's UCI digits" in result.out
+
+    label_of = labels_by_image(datasets.load_uci_digits())
+    seen = sys.modules["my_features"].seen
+    truth, predicted = [], []
+    for (_, images, labels), (_, test_images, _) in zip(seen[::3], seen[2::3], strict=True):
+        assert (len(labels), len(set(labels)), len(test_images)) == (795, 10, 1002)
+        assert not set(map(bytes, images)) & set(map(bytes, test_images))
+        predicted += list(SVC(C=0.9).fit(coarse(images), labels == 7).predict(coarse(test_images)))
+        truth += [label_of[bytes(image)] == 7 for image in test_images]
+    row = only(result.rows, kernel="rbf", solver="libsvm")
+    assert (row["data"], row["splits"]) == ("scikit-learn's UCI digits", 2)
+    for key, score in (("precision", precision_score), ("recall", recall_score), ("f1", f1_score)):
+        assert row[key] == pytest.approx(score(truth, predicted))
+
+
+def test_raw_pixels_of_real_mnist_give_the_known_optimum(bench, data_dir):
+    identity = "sklearn.preprocessing:FunctionTransformer"
+    result = bench("mnist", "--data-dir", str(data_dir), "--front-end", identity)
+    assert result.status == 0
+    row = only(result.rows, C=None, solver="qp")
+    assert (row["data"], row["n_train"], row["n_support"]) == ("MNIST", 400, 52)
+    assert row["dual_objective"] == pytest.approx(1.768394170926e-05, rel=1e-8)
+    assert row["accuracy"] == 1898 / 1940
+    assert only(result.rows, kernel="rbf", solver="qp")["n_train"] == 11_760
+
+
+def test_the_cnn_on_semeion(bench, data_dir):
+    pytest.importorskip("tensorflow")
+    result = bench("uci", "--quick", "--data-dir", str(data_dir))
+    assert result.status == 0
+    assert [row["solver"] for row in result.rows] == [*SOLVERS, *SOLVERS, "cnn"]
+    assert {(row["data"], row["features"]) for row in result.rows} == {("Semeion", "CNN()")}
+    assert min(row["f1"] for row in result.rows) > 0.94
+    assert max(map(len, result.out.split("x libsvm:")[0].splitlines())) <= 80
+
+
+def test_the_textbook_call_gives_its_known_answers(classic_hog_file):
+    case = np.load(classic_hog_file)
+    for C, n_support, intercept in ((None, 38, 2.417), (1, 35, 3.382)):
+        model = TextbookSVM(C, "linear", 1.0).fit(case["X"], case["y"])
+        assert len(model.support_) == n_support
+        assert model.intercept_ == pytest.approx(intercept, abs=5e-4)
+        assert np.sum(model.predict(case["X_test"]) == case["y_test"]) == 49
+
+
+@pytest.mark.usefixtures("_sample")
+def test_without_tensorflow_and_opencv_it_runs_on_pixels():
+    result = python(
+        "-c",
+        "import sys; sys.modules.update(tensorflow=None, cv2=None)\n"
+        "from svmqp.bench import main; sys.exit(main(['--quick', '--json', 'rows.json']))",
+    )
+    assert result.returncode == 0, result.stderr
+    assert "pip install opencv" in result.stdout
+    assert "pip install tensorflow" in result.stdout
+    assert {(row["experiment"], row["features"]) for row in read_rows()} == {
+        ("mnist", "pixels"),
+        ("uci", "pixels / 255"),
+    }
+
+
+def test_with_no_data_at_all_it_says_what_to_install(bench, monkeypatch):
+    monkeypatch.setattr(datasets, "load_mnist_sample", mnist_sample.__wrapped__)
+    monkeypatch.setitem(sys.modules, "mlxtend.data", None)
+    result = bench("mnist")
+    assert result.status == 2
+    assert "pip install mlxtend" in result.err
+
+
+def test_help_loads_nothing_heavy():
+    result = python("-X", "importtime", "-m", "svmqp.bench", "--help")
+    assert result.returncode == 0
+    assert "--front-end" in result.stdout
+    assert "numpy" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["cifar"], "'cifar' is not one of mnist, uci"),
+        (["--data-dir", "typo"], "no such folder: typo"),
+        (["--json", "typo/rows.json"], "cannot write"),
+        (["--json", "."], "cannot write"),
+        (["--front-end", "my_features"], "module:name"),
+        (["--front-end", "typo:Coarse"], "No module named 'typo'"),
+        (["--front-end", "my_features:Typo"], "no attribute 'Typo'"),
+        (["--front-end", "my_features:number"], "needs the methods"),
+        (["--front-end", "my_features:Coarse", "--classic"], "not allowed with"),
+    ],
+)
+def test_a_bad_argument_fails_in_one_line(bench, arguments, reason):
+    result = bench(*arguments)
+    assert (result.status, result.out, result.rows) == (2, "", None)
+    [line] = result.err.splitlines()
+    assert reason in line
+
+
+def test_a_damaged_file_stops_the_bench_before_any_work(bench):
+    Path("semeion.data").write_text("1 2 3\n")
+    Path("rows.json").write_text('["earlier results"]')
+    result = bench("--data-dir", ".")
+    assert (result.status, result.out, result.rows) == (2, "", ["earlier results"])
+    assert "semeion.data, line 1" in result.err.splitlines()[-1]
