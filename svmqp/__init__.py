@@ -13,6 +13,9 @@ if (_root / "setup.cfg").is_file() and (_root / "features").is_dir():
 
 if TYPE_CHECKING:
     from svmqp.errors import NotSeparableError
+    from svmqp.estimators.nu_svc import NuSVC
+    from svmqp.estimators.one_class import OneClassSVM
+    from svmqp.estimators.regression import SVR, NuSVR
     from svmqp.estimators.svm import SVC, SVM
     from svmqp.problem.certificate import Certificate
 
@@ -20,12 +23,16 @@ if TYPE_CHECKING:
 _HOMES = {
     "SVM": "estimators.svm",
     "SVC": "estimators.svm",
+    "NuSVC": "estimators.nu_svc",
+    "SVR": "estimators.regression",
+    "NuSVR": "estimators.regression",
+    "OneClassSVM": "estimators.one_class",
     "Certificate": "problem.certificate",
     "NotSeparableError": "errors",
 }
-_SUBMODULES = ("datasets", "features")
+_SUBMODULES = ("datasets", "features", "testing")
 
-__all__ = ["SVC", "SVM", "Certificate", "NotSeparableError"]
+__all__ = ["SVC", "SVM", "SVR", "Certificate", "NotSeparableError", "NuSVC", "NuSVR", "OneClassSVM"]
 
 
 def __getattr__(name: str) -> Any:

@@ -20,8 +20,8 @@ from svmqp.runtime.arrays import Array, Rows, dense
 from svmqp.runtime.team import Team
 from svmqp.training.assembly import assemble
 from svmqp.training.data import Data, prepare
-from svmqp.training.fit import Settings, Task, deadline_after
-from svmqp.training.machine import Machine
+from svmqp.training.fit import Settings, Task, deadline_after, train
+from svmqp.training.machine import Formulation, Machine
 from svmqp.training.verdict import complaint
 
 
@@ -152,3 +152,25 @@ class BaseSVM(BaseEstimator):
         )
         (w.data if sparse.issparse(w) else w).flags.writeable = False
         return w
+
+
+class SingleMachine(BaseSVM):
+    """An estimator without classes, which solves one problem on all its rows."""
+
+    _balanced = True  # whether the multipliers sum to zero
+
+    def _formulation(self) -> Formulation:
+        raise NotImplementedError
+
+    def _fit_rows(
+        self, X: Rows, y: Array, sample_weight: Any, settings: Settings, team: Team
+    ) -> None:
+        formulation, weight = self._formulation(), inputs.weights(sample_weight, len(y))
+        data, rows = self._data(X, weight, team), np.flatnonzero(weight)
+        tasks = self._resumed([Task(rows, y[rows])])
+        machines = train(data, weight, tasks, formulation, settings, team, self._balanced)
+        self._adopt(data, machines, np.zeros(len(y), np.intp), 1)
+
+    @property
+    def n_iter_(self) -> int:
+        return self.certificate_.iterations

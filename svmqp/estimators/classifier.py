@@ -5,12 +5,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 
 from svmqp.estimators import inputs
 from svmqp.estimators.base import BaseSVM
+from svmqp.model.probability import probabilities
 from svmqp.model.voting import class_pairs, class_scores, votes
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.training.assembly import pair_model
+from svmqp.training.calibration import stratified_folds
 from svmqp.training.fit import pair_tasks, train
 from svmqp.training.machine import Formulation, Machine
 
@@ -24,10 +29,18 @@ class Labelled(NamedTuple):
     weight: Array  # the product of the two
 
 
+def _wants_probabilities(estimator: Any) -> bool:
+    if not estimator.probability:
+        raise AttributeError("predict_proba is not available when probability=False")
+    return True
+
+
 class BaseClassifier(ClassifierMixin, BaseSVM):
     class_weight: Any
     decision_function_shape: str
     break_ties: bool
+    probability: bool
+    random_state: Any
 
     def _formulation(self, given: Labelled) -> Formulation:
         raise NotImplementedError
@@ -56,6 +69,10 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
             formulation, count = self._formulation(given), len(given.classes)
             data = self._data(given.X, given.sample_weight, team)
             tasks = self._resumed(pair_tasks(given.labels, count, given.weight))
+            if self.probability:
+                seed = 0 if self.random_state is None else self.random_state
+                fold = stratified_folds(given.labels, check_random_state(seed))
+                tasks = [task._replace(fold=fold[task.rows]) for task in tasks]
             machines = train(data, given.weight, tasks, formulation, settings, team)
             self.classes_, self.class_weight_ = given.classes, given.class_weight
             self._adopt(data, machines, given.labels, count)
@@ -73,12 +90,41 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         return decisions
 
     def predict(self, X: Any) -> Array:
-        """The class that wins the most pairs."""
+        """The class that wins the most pairs or, with `probability=True`, the likeliest."""
+        if self.probability and self._fitted.sigmoids is not None:
+            return self.classes_[self.predict_proba(X).argmax(axis=1)]
         decisions = self._decisions(X)
         if len(self.classes_) == 2:
             return self.classes_[(decisions[:, 0] > 0).astype(np.intp)]
         tally = class_scores if self.break_ties else votes
         return self.classes_[tally(decisions, len(self.classes_)).argmax(axis=1)]
+
+    @available_if(_wants_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, in the order of `classes_`."""
+        sigmoids = self._fitted.sigmoids
+        if sigmoids is None:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
+        return probabilities(self._decisions(X), sigmoids, len(self.classes_))
+
+    @available_if(_wants_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        return np.log(self.predict_proba(X))
+
+    @property
+    def probA_(self) -> Array:
+        """libsvm's A of each pair: P(first class) = 1/(1 + exp(A·f + B)), f positive for it."""
+        sigmoids = self._fitted.sigmoids
+        return np.empty(0) if sigmoids is None else -sigmoids[:, 0]
+
+    @property
+    def probB_(self) -> Array:
+        sigmoids = self._fitted.sigmoids
+        return (
+            np.empty(0) if sigmoids is None else sigmoids[:, 1] * (1 if len(sigmoids) == 1 else -1)
+        )
 
     def pair(self, a: Any, b: Any) -> Self:
         """The binary model of classes a and b. Its rows are numbered as in the whole X."""

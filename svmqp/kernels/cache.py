@@ -16,10 +16,13 @@ class RowCache:
     """
 
     def __init__(self, gram: Gram, budget: int, team: Team) -> None:
-        self.gram, self.team = gram, team
-        n = len(gram)
-        capacity = min(n, budget // (n * np.dtype(gram.dtype).itemsize))
-        self.store = np.empty((capacity, n), gram.dtype)  # takes memory only as it is written
+        self.gram, self.budget, self.team = gram, budget, team
+        self.clear()
+
+    def clear(self) -> None:
+        n, dtype = len(self.gram), np.dtype(self.gram.dtype)
+        capacity = min(n, self.budget // (n * dtype.itemsize))
+        self.store = np.empty((capacity, n), dtype)  # takes memory only as it is written
         self.slot_of = np.full(n, -1)
         self.row_in = np.full(capacity, -1)
         self.filled = 0

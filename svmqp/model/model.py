@@ -34,6 +34,7 @@ class Model:
     intercept: Array
     w: Rows | None = None  # of a linear kernel, one row for each function
     precision: str = "float64"  # of kernel values in prediction
+    sigmoids: Array | None = None  # of each function: P(positive) = expit(slope·f + offset)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

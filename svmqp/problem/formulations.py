@@ -10,7 +10,7 @@ from svmqp.runtime.arrays import Array
 def classification(gram: Gram, y: Array, weight: Array, C: float) -> Problem:
     """maximise Σα − ½‖w‖²  subject to  0 ≤ α ≤ C,  Σ yα = 0."""
     n = len(y)
-    return Problem(gram, np.arange(n), y, C * weight, y, (slice(0, n),), (0.0,))
+    return Problem(gram, np.arange(n), y, _caps(C, weight), y, (slice(0, n),), (0.0,))
 
 
 def nu_classification(gram: Gram, y: Array, weight: Array, nu: float) -> Problem:
@@ -19,7 +19,7 @@ def nu_classification(gram: Gram, y: Array, weight: Array, nu: float) -> Problem
     The rows of one class must all come before those of the other.
     """
     n, split = len(y), np.count_nonzero(y == y[0])
-    half = nu * weight.sum() / 2
+    half = min(nu * weight.sum() / 2, weight[:split].sum(), weight[split:].sum())
     groups = (slice(0, int(split)), slice(int(split), n))
     return Problem(gram, np.arange(n), y, weight, np.zeros(n), groups, (y[0] * half, y[-1] * half))
 
@@ -28,7 +28,7 @@ def regression(gram: Gram, y: Array, weight: Array, C: float, epsilon: float) ->
     """maximise yᵀ(α − α*) − εΣ(α + α*) − ½‖w‖²  subject to  0 ≤ α, α* ≤ C,  Σα = Σα*."""
     row, sign = _twice(len(y))
     groups = (slice(0, len(row)),)
-    return Problem(gram, row, sign, C * weight[row], y[row] - epsilon * sign, groups, (0.0,))
+    return Problem(gram, row, sign, _caps(C, weight)[row], y[row] - epsilon * sign, groups, (0.0,))
 
 
 def nu_regression(gram: Gram, y: Array, weight: Array, C: float, nu: float) -> Problem:
@@ -45,6 +45,11 @@ def one_class(gram: Gram, y: Array, weight: Array, nu: float) -> Problem:
     n = len(weight)
     total = nu * weight.sum()
     return Problem(gram, np.arange(n), np.ones(n), weight, np.zeros(n), (slice(0, n),), (total,))
+
+
+def _caps(C: float, weight: Array) -> Array:
+    """C·weight, where weight 0 leaves a row out even of a hard margin."""
+    return C * weight if np.inf > C else np.where(weight > 0, np.inf, 0)
 
 
 def _twice(n: int) -> tuple[Array, Array]:

@@ -1,1 +1,1 @@
-"""The working-set loop and its engines. `route.solve` is the way in."""
+"""The working-set loop and its engines. `route.improve` is the way in."""

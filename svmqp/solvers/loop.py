@@ -48,7 +48,7 @@ def descend(point: Point, engine: Engine, tol: float, run: Run) -> bool:
             most_free = min(2 * most_free, MOST_FREE_EVER)
 
         whole = len(problem) <= ONE_BLOCK
-        variables = np.arange(len(problem)) if whole else choose(point, most_free, per_end)
+        variables = problem.cap.nonzero()[0] if whole else choose(point, most_free, per_end)
         per_end = min(2 * per_end, engine.per_end)
         block = point.restrict(variables)
         # Rows outside the block will pull it away again, so solving it finely would be wasted.

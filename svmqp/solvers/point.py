@@ -57,6 +57,13 @@ class Point(ABC):
         twin.beta, twin.gradient = self.beta.copy(), self.gradient.copy()
         return twin
 
+    def relocated(self, problem: Problem, beta: Array) -> Self:
+        """A feasible point near `beta` of a problem with other caps, on the same kernel rows."""
+        twin = self.copy()
+        twin.problem = problem
+        twin.move(np.arange(len(beta)), problem.feasible(beta))
+        return twin
+
     def violation(self, error: Array | None = None) -> float:
         return optimality.violation(self.problem, self.beta, self.gradient, error)
 

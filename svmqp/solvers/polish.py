@@ -131,7 +131,7 @@ def _from_features(point: LinearPoint, others: Array, partner: Array, slope: Arr
         U, S, Vt = np.linalg.svd(D, full_matrices=False)
     except np.linalg.LinAlgError as error:
         raise ArithmeticError from error
-    rank = np.count_nonzero(S > 4 * EPS * S.max(initial=0))
+    rank = np.count_nonzero(4 * EPS * S.max(initial=0) < S)
     U, S, Vt = U[:, :rank], S[:rank], Vt[:rank]
     inside = slope @ U
     flat = slope - U @ inside  # the part along which β can slide without changing w

@@ -6,10 +6,7 @@ import numpy as np
 
 from svmqp.kernels.choice import in_float64
 from svmqp.problem.certificate import Certificate, relative_gap
-from svmqp.problem.dual import Problem
-from svmqp.runtime.arrays import Array
 from svmqp.solvers.audit import measured_floor
-from svmqp.solvers.convexity import is_convex
 from svmqp.solvers.loop import Engine, descend
 from svmqp.solvers.point import CachedPoint, LinearPoint, Point, point_at
 from svmqp.solvers.polish import polish, snap
@@ -27,35 +24,29 @@ QP = Engine("qp", qp, per_end=256, attempts=4)
 POLISH = Engine("polish", polish, per_end=64, attempts=2)
 
 
-def solve(
-    problem: Problem, solver: str, tol: float, run: Run, start: Array | None = None
-) -> tuple[Point, Certificate]:
-    """Solve `problem` from `start`, which need not be feasible."""
-    convex = is_convex(problem.gram, run.team)
-    if convex is False and (solver == "qp" or problem.hard):
+def improve(point: Point, solver: str, tol: float, run: Run, exact: bool = True) -> Point:
+    """Take `point` to the optimum within `tol`; if `exact`, all the way where that is cheap."""
+    problem = point.problem
+    if run.convex is False and (solver == "qp" or problem.hard):
         needs, remedy = ("A hard margin", "a finite C") if problem.hard else ('"qp"', '"smo"')
         raise ValueError(
             f"{needs} needs a positive semi-definite kernel, and the {problem.gram.kernel.name} "
             f"kernel is indefinite on X. Use {remedy}, or another kernel."
         )
-    beta = problem.feasible(np.zeros(len(problem)) if start is None else start)
-    point = point_at(problem, beta, run.cache_bytes, run.team)
     with np.errstate(all="ignore"):  # overflow shows in the certificate
-        if problem.gram.dtype == np.float32:
+        if isinstance(point, CachedPoint) and problem.gram.dtype == np.float32:
             if _descend_in_float32(point, tol, run):
-                return point, _certificate(point, tol, run, bool(convex))
-            exact = in_float64(problem.gram, np.arange(len(problem.gram)), run.team)
-            beta = point.beta
-            del point  # frees its cache
-            point = point_at(replace(problem, gram=exact), beta, run.cache_bytes, run.team)
-        for name in _engines(point, solver, convex):
-            point = _attempt(point, name, tol, run)
+                return point
+            gram = in_float64(problem.gram, np.arange(len(problem.gram)), run.team)
+            point.cache.clear()
+            point = point_at(replace(problem, gram=gram), point.beta, run.cache_bytes, run.team)
+        for name in _engines(point, solver, run.convex):
+            point = _attempt(point, name, tol, run, exact)
             if _proven(point, tol) or run.limit_reached():
-                break
-        else:
-            if problem.hard:
-                require_separable(point.restrict(choose(point, 2048, 256)))
-        return point, _certificate(point, tol, run, bool(convex))
+                return point
+        if problem.hard:
+            require_separable(point.restrict(choose(point, 2048, 256)))
+        return point
 
 
 def _engines(point: Point, solver: str, convex: bool | None) -> list[str]:
@@ -71,22 +62,24 @@ def _engines(point: Point, solver: str, convex: bool | None) -> list[str]:
     return [dual[0], "primal", *dual[1:]] if n > d else [*dual, "primal"]
 
 
-def _attempt(point: Point, name: str, tol: float, run: Run) -> Point:
+def _attempt(point: Point, name: str, tol: float, run: Run, exact: bool) -> Point:
     """Run one engine and the polish, and return the best point seen."""
     run.engines.append(name)
     if name == "primal":
-        trial = point.copy()
-        answer = primal(point, tol, run)
-        trial.move(np.arange(len(point.beta)), answer.beta, answer.w)
+        variables = point.problem.cap.nonzero()[0]
+        block, trial = point.restrict(variables), point.copy()
+        answer = primal(block, tol, run)
+        trial.move(variables, answer.beta, answer.w)
         if run.limit_reached():
             return trial
         if not _proven(trial, tol) and point.problem.hard:
-            require_separable(point)
+            require_separable(block)
         return _better(_polished(trial, tol, run), point, tol)
-    small = len(point.problem.gram) <= SMALL
     # A finer SMO leaves the polish fewer bounds to find, and each costs it a factorisation.
-    settled = descend(point, QP if name == "qp" else SMO, tol / 100 if small else tol, run)
-    if run.limit_reached() or not (settled or _proven(point, tol)):
+    finer = exact and len(point.problem.gram) <= SMALL
+    settled = descend(point, QP if name == "qp" else SMO, tol / 100 if finer else tol, run)
+    proven = _proven(point, tol)
+    if run.limit_reached() or not (settled or proven) or (proven and not exact):
         return point
     return _polished(point, tol, run)
 
@@ -113,9 +106,9 @@ def _proven(point: Point, tol: float) -> bool:
     return point.violation(point.floor()) <= tol and point.consistent(tol)
 
 
-def _descend_in_float32(point: Point, tol: float, run: Run) -> bool:
+def _descend_in_float32(point: CachedPoint, tol: float, run: Run) -> bool:
     """SMO on float32 kernel values. Returns False if the rest needs float64."""
-    assert isinstance(point, CachedPoint)
+    point.measured_floor = None
     run.engines.append("smo")
     for _ in range(3):
         settled = descend(point, SMO, 0.95 * tol, run)
@@ -128,10 +121,10 @@ def _descend_in_float32(point: Point, tol: float, run: Run) -> bool:
     return False
 
 
-def _certificate(point: Point, tol: float, run: Run, convex: bool) -> Certificate:
+def certificate(point: Point, tol: float, run: Run) -> Certificate:
     violation, at_worst = point.violation(), point.violation(point.floor())
     if at_worst <= tol and point.consistent(tol):
-        status = "optimal" if convex else "stationary"
+        status = "optimal" if run.convex else "stationary"
     else:
         # What is left of the violation, or of w − Σβx, may be nothing but rounding.
         rounded = max(point.floor().max(), Point.floor(point).max()) > tol / 16

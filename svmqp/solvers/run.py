@@ -18,6 +18,7 @@ class Run:
     team: Team
     progress: Progress
     cache_bytes: int
+    convex: bool | None = True  # None: not known
     max_iter: float = np.inf
     deadline: float = np.inf  # on the clock of time.monotonic
     iterations: int = 0

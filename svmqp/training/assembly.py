@@ -42,6 +42,7 @@ def assemble(
         counts=np.bincount(labels[support], minlength=classes).astype(np.int32),
         coef=coef,
         intercept=np.array([machine.intercept for machine in machines]),
+        sigmoids=np.array([m.sigmoid for m in machines]) if machines[0].sigmoid else None,
     )
     if kernel.name == "linear":
         if machines[0].w is not None:
@@ -85,4 +86,5 @@ def pair_model(model: Model, index: int) -> Model:
         coef=-row[None, used],
         intercept=-model.intercept[[index]],
         w=None if model.w is None else -model.w[[index]],
+        sigmoids=None if model.sigmoids is None else model.sigmoids[[index]] * [1, -1],
     )

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,11 @@ from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
-from svmqp.solvers.route import SMALL, solve
+from svmqp.solvers.convexity import is_convex
+from svmqp.solvers.point import point_at
+from svmqp.solvers.route import SMALL, certificate, improve
 from svmqp.solvers.run import Run
+from svmqp.training.calibration import calibrate
 from svmqp.training.data import Data
 from svmqp.training.machine import Formulation, Machine, machine_at
 
@@ -29,11 +32,12 @@ class Settings:
 
 
 class Task(NamedTuple):
-    """The rows of one problem, their y, and a solution to start from."""
+    """The rows of one problem and their y."""
 
     rows: Array
     y: Array
-    start: Machine | None = None
+    start: Machine | None = None  # an earlier solution
+    fold: Array | None = None  # of each row, if probabilities are wanted
 
 
 def deadline_after(seconds: float | None) -> float:
@@ -67,21 +71,30 @@ def train(
     gram = data.gram(team, dtype, balanced=balanced, room=2**27 + settings.cache_bytes // 4)
     budget = settings.cache_bytes // min(team.threads, len(tasks))
 
+    convex = gram.kernel.surely_definite or is_convex(gram.take(weight.nonzero()[0]), team)
+
     with Progress(settings.verbose, len(tasks)) as progress:
 
-        def solve_task(task: Task) -> Machine:
+        def solve(task: Task) -> Machine:
             whole = len(task.rows) == len(gram) and (task.rows[1:] > task.rows[:-1]).all()
             part = gram if whole else gram.take(task.rows)
             problem = formulation(part, task.y, weight[task.rows])
-            run = Run(team, progress, budget, settings.max_iter, settings.deadline)
-            start = None if task.start is None else _resume(problem, task.start, len(weight))
-            machine = machine_at(*solve(problem, settings.solver, settings.tol, run, start))
+            run = Run(team, progress, budget, convex, settings.max_iter, settings.deadline)
+            beta = problem.feasible(_resume(problem, task.start, len(weight)))
+            point = point_at(problem, beta, budget, team)
+            point = improve(point, settings.solver, settings.tol, run, exact=True)
+            machine = machine_at(point, certificate(point, settings.tol, run))
+            if task.fold is not None:
+                sigmoid = calibrate(
+                    point, formulation, weight[task.rows], task.fold, settings.solver, run
+                )
+                machine = replace(machine, sigmoid=sigmoid)
             progress.advance(lambda: _summary(machine))
             return machine
 
         if max(len(task.rows) for task in tasks) < 400:  # threads would only queue for Python
-            return [solve_task(task) for task in tasks]
-        return team.map(solve_task, tasks)
+            return [solve(task) for task in tasks]
+        return team.map(solve, tasks)
 
 
 def _summary(machine: Machine) -> str:
@@ -89,8 +102,10 @@ def _summary(machine: Machine) -> str:
     return f"violation {violation:.2g}, {len(machine.support)} support vectors"
 
 
-def _resume(problem: Problem, earlier: Machine, count: int) -> Array:
+def _resume(problem: Problem, earlier: Machine | None, count: int) -> Array:
     """An earlier solution as a start. It is only a guess, so it may be of other data."""
+    if earlier is None:
+        return np.zeros(len(problem))
     of_row = np.zeros(count)
     known = earlier.support < count
     of_row[earlier.support[known]] = earlier.coef[known] * earlier.scale

@@ -27,21 +27,40 @@ class Machine:
     margin: float  # 1/‖w‖
     certificate: Certificate
     scale: float = 1.0  # the solver's β is coef·scale
+    sigmoid: tuple[float, float] | None = None  # P(f's positive class) = expit(slope·f + offset)
 
     def negated(self) -> "Machine":
         w = None if self.w is None else -self.w
-        return replace(self, coef=-self.coef, intercept=-self.intercept, w=w)
+        sigmoid = self.sigmoid and (self.sigmoid[0], -self.sigmoid[1])
+        return replace(self, coef=-self.coef, intercept=-self.intercept, w=w, sigmoid=sigmoid)
+
+
+def _nu_margin(problem: Problem, level: list[float]) -> float | None:
+    """nu-classification finds its own margin, half the distance between its two levels."""
+    if len(level) == 2 and len(problem) == len(problem.gram):
+        return problem.sign[0] * (level[1] - level[0]) / 2
+    return None
+
+
+def decisions_at(point: Point) -> Array:
+    """f(x) of each row, held out or not: Kβ is t − g."""
+    problem = point.problem
+    level = levels(problem, point.beta, point.gradient)
+    values = (problem.target - point.gradient)[: len(problem.gram)] + sum(level) / len(level)
+    return values / abs(_nu_margin(problem, level) or 1)
 
 
 def machine_at(point: Point, certificate: Certificate) -> Machine:
     problem = point.problem
     level = levels(problem, point.beta, point.gradient)
     intercept = sum(level) / len(level)
-    # nu-classification finds its own margin, half the distance between its two levels.
-    scale = 1.0
-    if len(level) == 2 and not problem.target.any() and len(problem) == len(problem.gram):
-        scale = problem.sign[0] * (level[1] - level[0]) / 2
-        scale = _usable_margin(scale, point, certificate)
+    margin = _nu_margin(problem, level)
+    scale = 1.0 if margin is None else _usable_margin(margin, point, certificate)
+    if any(problem.totals) and len(level) == 1:
+        # One class: the free rows lie on the boundary, where the solver's error alone would
+        # decide their side. Moving it out by that much keeps them in, so that nu holds.
+        inside = np.where(point.beta < problem.upper, point.gradient + 4 * point.floor(), -np.inf)
+        intercept = max(intercept, float(inside.max()))
 
     norm = squared_norm(problem, point.beta, point.gradient, level)
     w = None

@@ -1,0 +1,58 @@
+"""The support vector classifier with ν in the place of C."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from svmqp.estimators.classifier import BaseClassifier, Labelled
+from svmqp.problem import formulations
+from svmqp.training.machine import Formulation
+
+
+class NuSVC(BaseClassifier):
+    """At most a share `nu` of the rows fall inside the margin, and at least that share are
+    support vectors. The other parameters and the attributes are those of `SVM`.
+    """
+
+    nu: float
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float | str = "auto",
+        class_weight: Any = None,
+        verbose: bool | int | None = None,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = True,
+        random_state: Any = None,
+        solver: str = "auto",
+        time_limit: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def _formulation(self, given: Labelled) -> Formulation:
+        # Each class of a pair must supply half of Σα = ν·(their total weight).
+        totals = np.bincount(given.labels, given.weight)
+        largest = 2 * totals.min() / (totals.min() + totals.max())
+        if self.nu > largest * (1 + 1e-12):
+            light, heavy = given.classes[[totals.argmin(), totals.argmax()]].tolist()
+            digits = 5 - int(np.floor(np.log10(largest)))
+            shown = np.floor(largest * (1 + 1e-13) * 10**digits) / 10**digits  # never rounded up
+            raise ValueError(
+                f"specified nu is infeasible: the largest feasible nu is {shown:g}, because class "
+                f"{light!r} has weight {totals.min():g} against {totals.max():g} for class "
+                f'{heavy!r}. Lower nu from {self.nu:g}, or use class_weight="balanced".'
+            )
+        return partial(formulations.nu_classification, nu=self.nu)

@@ -1,0 +1,95 @@
+"""Answers that share no code with the package: kernels by definition, in extended precision."""
+
+import numpy as np
+from scipy import sparse
+
+import svmqp
+
+
+def dense(X):
+    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
+def gamma_of(model, X, weight=None):
+    if model.gamma != "scale":
+        return 1 / X.shape[1] if model.gamma == "auto" else model.gamma
+    X = dense(X).astype(float)
+    weight = np.broadcast_to(np.ones((len(X), 1)) if weight is None else weight[:, None], X.shape)
+    variance = np.average((X - np.average(X, weights=weight)) ** 2, weights=weight)
+    return 1 / (X.shape[1] * variance)
+
+
+def kernel(model, A, B, gamma, dtype=np.longdouble):
+    A, B = dense(A).astype(dtype), dense(B).astype(dtype)
+    if model.kernel == "rbf":
+        return np.exp(-gamma * np.array([np.square(B - a).sum(axis=1) for a in A]))
+    if model.kernel == "linear":
+        return A @ B.T
+    inner = gamma * (A @ B.T) + model.coef0
+    return np.tanh(inner) if model.kernel == "sigmoid" else inner**model.degree
+
+
+def coefficients(model, n):
+    beta = np.zeros(n)
+    beta[model.support_] = dense(model.dual_coef_)[0]
+    return beta
+
+
+def pair_violation(g, rises, falls):
+    return float(max(0, g[rises].max(initial=-np.inf) - g[falls].min(initial=np.inf)))
+
+
+def violation(model, X, y, weight=None, dtype=np.longdouble):
+    """The KKT violation of a fitted binary, regression or one-class model, on libsvm's scale.
+
+    Also asserts that its multipliers are feasible. A linear model is judged by its w.
+    """
+    n = X.shape[0]
+    gamma = gamma_of(model, X, weight)
+    weight = np.ones(n) if weight is None else weight
+    beta = coefficients(model, n)
+    if model.kernel == "linear":
+        f = dense(X).astype(dtype) @ dense(model.coef_)[0]
+    else:
+        f = kernel(model, X, X[model.support_], gamma, dtype) @ beta[model.support_]
+    C = getattr(model, "C", 1.0)
+    cap = np.where(weight > 0, np.inf, 0) if C is None else C * weight
+    if isinstance(model, svmqp.NuSVC):  # undo the division by the margin
+        margin = model.nu * weight.sum() / np.abs(beta).sum()
+        beta, f = beta * margin, f * margin
+    alpha = np.abs(beta)
+    assert np.all(alpha <= cap * (1 + 1e-9))
+    below = alpha < cap * (1 - 1e-12)
+
+    if isinstance(model, svmqp.OneClassSVM):
+        assert abs(beta.sum() - model.nu * weight.sum()) <= 1e-9 * alpha.sum()
+        return pair_violation(-f, below, alpha > 0)
+    assert abs(beta.sum()) <= 1e-9 * alpha.sum()
+    if isinstance(model, svmqp.SVR | svmqp.NuSVR):
+        r, epsilon = y - f, getattr(model, "epsilon", 0)
+        rises = np.concatenate([(below | (beta < 0)) & (cap > 0), beta < 0])
+        falls = np.concatenate([beta > 0, (below | (beta > 0)) & (cap > 0)])
+        g, first = np.concatenate([r - epsilon, r + epsilon]), np.arange(2 * n) < n
+        if isinstance(model, svmqp.SVR):
+            return pair_violation(g, rises, falls)
+        return max(pair_violation(g, rises & side, falls & side) for side in (first, ~first))
+    sign = np.where(y == model.classes_[1], 1, -1)
+    assert np.all(sign * beta >= 0)
+    rises, falls = np.where(sign > 0, below, alpha > 0), np.where(sign > 0, alpha > 0, below)
+    if isinstance(model, svmqp.NuSVC):
+        return max(pair_violation(-f, rises & s, falls & s) for s in (sign > 0, sign < 0))
+    return pair_violation(sign - f, rises, falls)
+
+
+def dual_objective(model, X, y):
+    """The maximised dual of an unweighted fit of ours or scikit-learn's, from public attributes."""
+    beta = coefficients(model, X.shape[0])
+    name = type(model).__name__
+    if name == "NuSVC":
+        beta *= model.nu * len(beta) / np.abs(beta).sum()
+    quadratic = float(beta @ kernel(model, X, X, gamma_of(model, X)) @ beta) / 2
+    if name in ("SVM", "SVC"):
+        return np.abs(beta).sum() - quadratic
+    if name in ("SVR", "NuSVR"):
+        return y @ beta - getattr(model, "epsilon", 0) * np.abs(beta).sum() - quadratic
+    return -quadratic
