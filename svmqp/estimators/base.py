@@ -142,6 +142,11 @@ class BaseSVM(BaseEstimator):
         return self._fitted.intercept
 
     @property
+    def history_(self) -> list[Array]:
+        """For each decision function, a row (iterations, KKT violation) for each round."""
+        return [np.array(machine.history, float).reshape(-1, 2) for machine in self._machines]
+
+    @property
     def coef_(self) -> Rows:
         """The w of a linear kernel, one row for each decision function."""
         model = self._fitted

@@ -66,17 +66,3 @@ class Gram(ABC):
 
         team.map(fill, slices(len(self), 128)[::-1])
         return K
-
-    def times(self, rows: Array, weights: Array, team: Team) -> Array:
-        """weights @ K[rows], with no memory of the rows."""
-        product = np.zeros(len(self))
-        height, width = self.tile_shape(len(rows))
-        for part in slices(len(rows), height):
-
-            def add(
-                columns: slice, queries: Any = self.own(rows[part]), part: slice = part
-            ) -> None:
-                product[columns] += weights[part] @ self.block(queries, columns)
-
-            team.map(add, slices(len(self), width))
-        return product

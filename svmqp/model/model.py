@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,7 @@ class Model:
         if len(self.coef) == 1:
             return [slice(0, len(self.support))]
         ends = np.cumsum([0, *self.counts]).tolist()
-        return [slice(a, b) for a, b in zip(ends, ends[1:], strict=False)]
+        return [slice(a, b) for a, b in pairwise(ends)]
 
     def _coef_by_vector(self, dtype: Any) -> Array:
         return self._coef32 if dtype == np.float32 else self.coef.T

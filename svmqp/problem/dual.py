@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class Problem:
     def restrict(self, variables: Array, beta: Array) -> "Problem":
         """The constraints on some variables (sorted) while the others stay at `beta`."""
         ends = np.searchsorted(variables, [0, *(group.stop for group in self.groups)]).tolist()
-        groups = tuple(slice(a, b) for a, b in zip(ends, ends[1:], strict=False))
+        groups = tuple(slice(a, b) for a, b in pairwise(ends))
         inside = beta[variables]
         return Problem(
             self.gram,

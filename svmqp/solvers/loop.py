@@ -31,9 +31,10 @@ def descend(point: Point, engine: Engine, tol: float, run: Run) -> bool:
     """
     problem = point.problem
     most_free, per_end, failures = MOST_FREE, min(128, engine.per_end), 0
-    mark, rounds_since_mark, travel = np.inf, 0, 0.0
+    mark, rounds_since_mark, last_support, travel = np.inf, 0, -np.inf, 0.0
     while True:
         violation, floor = point.violation(), point.floor()
+        run.history.append((run.iterations, violation))
         aim = point.aim(tol, violation)
         if _settled(point, violation, floor, aim):
             return True
@@ -45,7 +46,11 @@ def descend(point: Point, engine: Engine, tol: float, run: Run) -> bool:
         if violation < mark / 2:
             mark, rounds_since_mark = violation, 0
         elif (rounds_since_mark := rounds_since_mark + 1) % PATIENCE == 0:
-            most_free = min(2 * most_free, MOST_FREE_EVER)
+            support = np.count_nonzero(point.beta)
+            crowded = np.count_nonzero(problem.free(point.beta)) > most_free
+            # Neither is the support still growing, nor would a larger block help.
+            failures += not crowded and abs(support - last_support) < per_end
+            most_free, last_support = min(2 * most_free, MOST_FREE_EVER), support
 
         whole = len(problem) <= ONE_BLOCK
         variables = problem.cap.nonzero()[0] if whole else choose(point, most_free, per_end)

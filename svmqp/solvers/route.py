@@ -51,7 +51,9 @@ def improve(point: Point, solver: str, tol: float, run: Run, exact: bool = True)
 
 def _engines(point: Point, solver: str, convex: bool | None) -> list[str]:
     """The engine to start with, and those that take over if it stalls."""
-    dual = ["qp"] if solver == "qp" else ["smo"] if convex is False else ["smo", "qp"]
+    dual = ["qp"] if solver == "qp" else ["smo", "qp"]
+    if convex is False:  # only local methods apply: SMO and the polish, in turns
+        dual = ["smo"] * 8
     if not isinstance(point, LinearPoint) or point.Z.stored is None:
         return dual
     n, d = point.Z.stored.shape
@@ -79,7 +81,8 @@ def _attempt(point: Point, name: str, tol: float, run: Run, exact: bool) -> Poin
     finer = exact and len(point.problem.gram) <= SMALL
     settled = descend(point, QP if name == "qp" else SMO, tol / 100 if finer else tol, run)
     proven = _proven(point, tol)
-    if run.limit_reached() or not (settled or proven) or (proven and not exact):
+    hand_over = not (settled or proven or run.convex is False)
+    if hand_over or (proven and not exact) or run.limit_reached():
         return point
     return _polished(point, tol, run)
 
@@ -121,7 +124,7 @@ def _descend_in_float32(point: CachedPoint, tol: float, run: Run) -> bool:
     return False
 
 
-def certificate(point: Point, tol: float, run: Run) -> Certificate:
+def verdict(point: Point, tol: float, run: Run) -> Certificate:
     violation, at_worst = point.violation(), point.violation(point.floor())
     if at_worst <= tol and point.consistent(tol):
         status = "optimal" if run.convex else "stationary"

@@ -23,6 +23,7 @@ class Run:
     deadline: float = np.inf  # on the clock of time.monotonic
     iterations: int = 0
     engines: list[str] = field(default_factory=list)
+    history: list[tuple[int, float]] = field(default_factory=list)  # iterations, violation
     state: str = "starting"
 
     def limit_reached(self) -> str | None:

@@ -102,11 +102,15 @@ def _steps(
                 steepest = max(steepest, f32(slope).view(np.int32))
             violation = i32(steepest).view(np.float32)
             lowest[group] = g_up - violation * aim
-            worst = max(worst, violation)
+            # The keys keep ten bits of g − low, so a far `low` may have hidden the true top.
+            worst = max(worst, violation, f32(abs(g_up - low) * per_aim) * f32(1 / 8))
             if violation > 0 and partner > best:
                 best, i, j = partner, np.intp(up), np.intp(partner & INDEX_BITS)
-        if not worst > 0.99:  # the keys keep ten bits, so the choice of i is that rough
+        if not worst > 0.99:
             return count
+        if best == -(2**31):  # nothing to do but look again
+            step = real(0)
+            continue
 
         curvature = float(diagonal[i]) + diagonal[j] - 2.0 * K[i, j]
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]

@@ -14,11 +14,11 @@ from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers.convexity import is_convex
 from svmqp.solvers.point import point_at
-from svmqp.solvers.route import SMALL, certificate, improve
+from svmqp.solvers.route import SMALL
 from svmqp.solvers.run import Run
 from svmqp.training.calibration import calibrate
 from svmqp.training.data import Data
-from svmqp.training.machine import Formulation, Machine, machine_at
+from svmqp.training.machine import Formulation, Machine, machine_at, solved
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ def train(
             run = Run(team, progress, budget, convex, settings.max_iter, settings.deadline)
             beta = problem.feasible(_resume(problem, task.start, len(weight)))
             point = point_at(problem, beta, budget, team)
-            point = improve(point, settings.solver, settings.tol, run, exact=True)
-            machine = machine_at(point, certificate(point, settings.tol, run))
+            point = solved(point, settings.solver, settings.tol, run)
+            machine = machine_at(point, settings.tol, run)
             if task.fold is not None:
                 sigmoid = calibrate(
                     point, formulation, weight[task.rows], task.fold, settings.solver, run

@@ -11,6 +11,8 @@ from svmqp.problem.dual import Problem
 from svmqp.problem.optimality import levels
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.point import LinearPoint, Point
+from svmqp.solvers.route import improve, verdict
+from svmqp.solvers.run import Run
 
 Formulation = Callable[[Gram, Array, Array], Problem]  # from the kernel, y and row weights
 
@@ -28,6 +30,7 @@ class Machine:
     certificate: Certificate
     scale: float = 1.0  # the solver's β is coef·scale
     sigmoid: tuple[float, float] | None = None  # P(f's positive class) = expit(slope·f + offset)
+    history: tuple[tuple[int, float], ...] = ()  # iterations and violation after each round
 
     def negated(self) -> "Machine":
         w = None if self.w is None else -self.w
@@ -35,9 +38,11 @@ class Machine:
         return replace(self, coef=-self.coef, intercept=-self.intercept, w=w, sigmoid=sigmoid)
 
 
-def _nu_margin(problem: Problem, level: list[float]) -> float | None:
+def _nu_margin(point: Point) -> float | None:
     """nu-classification finds its own margin, half the distance between its two levels."""
-    if len(level) == 2 and len(problem) == len(problem.gram):
+    problem = point.problem
+    if len(problem.groups) == 2 and len(problem) == len(problem.gram):
+        level = levels(problem, point.beta, point.gradient)
         return problem.sign[0] * (level[1] - level[0]) / 2
     return None
 
@@ -47,14 +52,25 @@ def decisions_at(point: Point) -> Array:
     problem = point.problem
     level = levels(problem, point.beta, point.gradient)
     values = (problem.target - point.gradient)[: len(problem.gram)] + sum(level) / len(level)
-    return values / abs(_nu_margin(problem, level) or 1)
+    return values / abs(_nu_margin(point) or 1)
 
 
-def machine_at(point: Point, certificate: Certificate) -> Machine:
-    problem = point.problem
+def solved(point: Point, solver: str, tol: float, run: Run, exact: bool = True) -> Point:
+    """`improve`, and again more finely while a nu margin is so thin that `tol` would blur it."""
+    for _ in range(4):
+        point = improve(point, solver, tol, run, exact)
+        margin = _nu_margin(point)
+        if margin is None or point.violation() < margin / 50 or run.limit_reached():
+            break
+        tol /= 100
+    return point
+
+
+def machine_at(point: Point, tol: float, run: Run) -> Machine:
+    problem, certificate = point.problem, verdict(point, tol, run)
     level = levels(problem, point.beta, point.gradient)
     intercept = sum(level) / len(level)
-    margin = _nu_margin(problem, level)
+    margin = _nu_margin(point)
     scale = 1.0 if margin is None else _usable_margin(margin, point, certificate)
     if any(problem.totals) and len(level) == 1:
         # One class: the free rows lie on the boundary, where the solver's error alone would
@@ -84,6 +100,7 @@ def machine_at(point: Point, certificate: Certificate) -> Machine:
         margin=float(scale / np.sqrt(norm)) if norm > 0 else np.inf,
         certificate=certificate,
         scale=float(scale),
+        history=tuple(run.history),
     )
 
 
