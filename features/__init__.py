@@ -1,9 +1,11 @@
 """Front-ends: scikit-learn transformers from images to rows of features.
 
-OpenCV and TensorFlow load on first use, so importing this package needs neither.
+OpenCV, Pillow and TensorFlow load on first use, so importing this package needs none of them.
 """
 
+from svmqp.features.center import CenterDigit
 from svmqp.features.cnn import CNN
 from svmqp.features.hog import HOG
+from svmqp.features.reading import picture_files, read_image_folder, read_pictures
 
-__all__ = ["CNN", "HOG"]
+__all__ = ["CNN", "HOG", "CenterDigit", "picture_files", "read_image_folder", "read_pictures"]

@@ -3,10 +3,16 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
+import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 Recipe = TypeVar("Recipe")
+
+# What a front-end makes of one image, step by step, for `svmqp.plot.stages`. A 2-D array is a
+# picture, or if complex a gradient dx + i·dy; (rows, columns, directions) are histograms; a 1-D
+# array is plain values.
+Stages = dict[str, np.ndarray]
 
 
 class FrontEnd(TransformerMixin, BaseEstimator):
@@ -17,6 +23,15 @@ class FrontEnd(TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True
+        return tags
+
+
+class FixedFrontEnd(FrontEnd):
+    """A front-end that learns nothing, so that `transform` works without `fit`."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
         return tags
 
 

@@ -13,7 +13,7 @@ from sklearn.utils import check_scalar, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from svmqp.features.base import FrontEnd, choose_recipe
+from svmqp.features.base import FrontEnd, Stages, choose_recipe
 from svmqp.features.cnn_recipes import RECIPES
 from svmqp.features.images import as_images
 from svmqp.features.progress import with_progress
@@ -105,6 +105,15 @@ class CNN(ClassifierMixin, FrontEnd):
         W_fc2 = self.weights_[-2]
         return np.array([f"h_fc1_{unit}" for unit in range(len(W_fc2))], dtype=object)
 
+    def stages(self, image: np.ndarray) -> Stages:
+        """The first 16 channels of each convolution for one image, and then h_fc1."""
+        (h_fc1,) = self.transform([image])
+        from svmqp.features.network import as_input, convolve_and_pool
+
+        h_pool1 = convolve_and_pool(as_input(as_images([image])), *self.weights_[:2])
+        h_pool2 = convolve_and_pool(h_pool1, *self.weights_[2:4])
+        return {"convolution 1": _tiled(h_pool1), "convolution 2": _tiled(h_pool2), "h_fc1": h_fc1}
+
     def _evaluate(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         images = as_images(X)
@@ -116,6 +125,14 @@ class CNN(ClassifierMixin, FrontEnd):
         from svmqp.features.network import evaluate
 
         return evaluate(self.weights_, images)
+
+
+def _tiled(activations: Any) -> np.ndarray:
+    """The first 16 channels of (1, h, w, channels) as one picture of 4 × 4 tiles."""
+    tiles = np.pad(
+        np.moveaxis(np.asarray(activations)[0, :, :, :16], 2, 0), [(0, 0), (1, 1), (1, 1)]
+    )
+    return np.block([list(tiles[first : first + 4]) for first in range(0, 16, 4)])
 
 
 def _generator(random_state: object) -> Generator:

@@ -1,24 +1,31 @@
 """Whatever callers pass as images, brought to the one form that front-ends work on."""
 
 import math
+from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
+from svmqp.runtime.optional import require
+
 Images = NDArray[np.uint8]  # (n, height, width) grey levels: 0 is background, 255 is full ink
+
+
+def opencv(needed_by: str) -> ModuleType:
+    return require("cv2", package="opencv-python-headless", needed_by=needed_by)
 
 
 def as_images(images: ArrayLike) -> Images:
     """Check `images`, given as (n, h, w) or as flat square rows, and return their grey levels."""
     if isinstance(images, list | tuple) and len({np.shape(image) for image in images}) > 1:
-        raise ValueError("The images differ in size: resize them to one size first.")
+        raise ValueError("The images differ in size: put CenterDigit first, or resize them.")
     pixels = check_array(
         images, accept_sparse="csr", allow_nd=True, ensure_2d=False, input_name="images"
     )
     if not isinstance(pixels, np.ndarray):
         pixels = pixels.toarray()
-    return _grey_levels(_stacked(pixels))
+    return grey_levels(_stacked(pixels))
 
 
 def _stacked(pixels: np.ndarray) -> np.ndarray:
@@ -43,7 +50,7 @@ def _stacked(pixels: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def _grey_levels(pixels: np.ndarray) -> Images:
+def grey_levels(pixels: np.ndarray) -> Images:
     """Round to 0..255, so that every way to store a picture gives the very same numbers.
 
     Each image's scale is read from its own brightest pixel, never from the rest of the batch.

@@ -37,7 +37,7 @@ def as_input(images: Images) -> NDArray[np.float32]:
     return np.divide(images, peak, dtype=np.float32)[..., None]
 
 
-def _convolve_and_pool(x: Tensor, W: Tensor, b: Tensor) -> Tensor:
+def convolve_and_pool(x: Tensor, W: Tensor, b: Tensor) -> Tensor:
     """maxpool(relu(x ∗ W + b)). The two commute, and pooling first leaves ReLU less to do."""
     convolved = tf.nn.conv2d(x, W, strides=1, padding="SAME")
     return tf.nn.relu(tf.nn.max_pool2d(convolved, ksize=2, strides=2, padding="SAME") + b)
@@ -46,8 +46,8 @@ def _convolve_and_pool(x: Tensor, W: Tensor, b: Tensor) -> Tensor:
 def forward(weights: list[Tensor], pixels: Tensor, keep: Tensor = 1.0) -> tuple[Tensor, Tensor]:
     """The hidden layer h_fc1 and the class scores (logits). `keep` is the dropout mask."""
     W_conv1, b_conv1, W_conv2, b_conv2, W_fc1, b_fc1, W_fc2, b_fc2 = weights
-    h_pool1 = _convolve_and_pool(pixels, W_conv1, b_conv1)
-    h_pool2 = _convolve_and_pool(h_pool1, W_conv2, b_conv2)
+    h_pool1 = convolve_and_pool(pixels, W_conv1, b_conv1)
+    h_pool2 = convolve_and_pool(h_pool1, W_conv2, b_conv2)
     h_flat = tf.reshape(h_pool2, [tf.shape(pixels)[0], -1])
     h_fc1 = tf.nn.relu(h_flat @ W_fc1 + b_fc1)
     return h_fc1, (h_fc1 * keep) @ W_fc2 + b_fc2

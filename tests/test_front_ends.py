@@ -17,13 +17,13 @@ IMAGES[3] %= 2
 LABELS = [0, 1, 0, 1, 0, 1]
 
 
-@pytest.fixture(scope="module", params=["HOG", "classic HOG", "CNN"])
+@pytest.fixture(scope="module", params=["HOG", "classic HOG", "multiscale HOG", "CNN"])
 def front_end(request):
     if request.param == "CNN":
         pytest.importorskip("tensorflow")
         return CNN(steps=3).fit(IMAGES, LABELS)
     pytest.importorskip("cv2")
-    return HOG() if request.param == "HOG" else HOG.classic()
+    return HOG() if request.param == "HOG" else HOG(request.param.split()[0])
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,40 @@ def test_agrees_with_a_loop_over_single_images(size):
     np.testing.assert_allclose(HOG.classic().transform(images), cropped, rtol=1e-6)
 
 
+def multiscale_by_plain_loops(image):
+    """The recipe vote by vote, on an image that is already upright and centred."""
+    padded, parts = np.pad(image.astype(float), 1), []
+    for cell in 14, 7, 4:
+        centres = np.arange(cell / 2, 28 - cell / 4, cell / 2)
+        histograms = np.zeros((len(centres), len(centres), 12))
+        for y, x in np.ndindex(28, 28):
+            dx, dy = (
+                padded[y + 1, x + 2] - padded[y + 1, x],
+                padded[y + 2, x + 1] - padded[y, x + 1],
+            )
+            apart = (np.degrees(np.arctan2(dy, dx)) - 30 * np.arange(12) + 180) % 360 - 180
+            near = [(x + 0.5 - centres) / (cell / 2), (y + 0.5 - centres) / (cell / 2), apart / 30]
+            weights = [np.maximum(0, 1 - np.abs(distance)) for distance in near]
+            histograms += np.hypot(dx, dy) * np.einsum("i,j,k", *weights)
+        parts.append(np.sqrt(histograms.ravel()) / np.linalg.norm(np.sqrt(histograms)))
+    return np.concatenate(parts)
+
+
+def test_multiscale_agrees_with_plain_loops():
+    # Mirrored both ways, the image has no slant and its centroid is in the middle.
+    image = np.pad(noise(1, 14, 14)[0], (0, 14), mode="symmetric")
+    (features,) = HOG.multiscale().transform([image])
+    np.testing.assert_allclose(features**2, multiscale_by_plain_loops(image) ** 2, atol=1e-7)
+
+
+def test_multiscale_ignores_slant_and_position():
+    upright, moved = np.zeros((2, 28, 28), dtype=np.uint8)
+    for y in range(8, 20):
+        upright[y, 12:15] = 255
+        moved[y + 4, y - 6 : y - 3] = 255
+    np.testing.assert_allclose(*HOG.multiscale().transform([upright, moved]), atol=1e-6)
+
+
 def test_a_slanted_stroke_is_set_upright():
     upright, slanted = np.zeros((2, 20, 20), dtype=np.uint8)
     for y in range(5, 16):
