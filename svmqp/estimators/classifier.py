@@ -1,7 +1,7 @@
 """What the classifiers share: labels, one machine for each pair of classes, and voting."""
 
 import copy
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -12,21 +12,14 @@ from sklearn.utils.metaestimators import available_if
 from svmqp.estimators import inputs
 from svmqp.estimators.base import BaseSVM
 from svmqp.model.probability import probabilities
-from svmqp.model.voting import class_pairs, class_scores, votes
-from svmqp.runtime.arrays import Array, Rows
+from svmqp.model.voting import class_pairs, class_scores
+from svmqp.model.winners import winners
+from svmqp.runtime.arrays import Array
 from svmqp.training.assembly import pair_model
 from svmqp.training.calibration import stratified_folds
 from svmqp.training.fit import pair_tasks, train
+from svmqp.training.labels import Labelled, labelled
 from svmqp.training.machine import Formulation, Machine
-
-
-class Labelled(NamedTuple):
-    X: Rows
-    classes: Array  # those that have any weight
-    labels: Array  # positions in `classes`
-    class_weight: Array
-    sample_weight: Array
-    weight: Array  # the product of the two
 
 
 def _wants_probabilities(estimator: Any) -> bool:
@@ -49,18 +42,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         X = inputs.samples(self, X, reset=True)
         classes, labels = inputs.labels(self, y, X.shape[0])
         sample_weight = inputs.weights(sample_weight, len(labels))
-        totals = np.bincount(labels, sample_weight)
-        class_weight = inputs.class_weights(self.class_weight, classes, totals)
-        weight = sample_weight * class_weight[labels]
-        present = totals * class_weight > 0  # a class without weight is as if absent
-        if present.sum() < 2:
-            raise ValueError(
-                f"y must have at least two classes with positive weight; got {present.sum()} "
-                f"class: {classes[present].tolist()}. For one class there is OneClassSVM."
-            )
-        position = np.maximum(np.cumsum(present) - 1, 0)[labels]
-        sample_weight = sample_weight * present[labels]
-        return Labelled(X, classes[present], position, class_weight[present], sample_weight, weight)
+        return labelled(X, classes, labels, sample_weight, self.class_weight)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to samples X and labels y. A row of weight k counts as k copies of it."""
@@ -94,10 +76,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         if self.probability and self._fitted.sigmoids is not None:
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
         decisions = self._decisions(X)
-        if len(self.classes_) == 2:
-            return self.classes_[(decisions[:, 0] > 0).astype(np.intp)]
-        tally = class_scores if self.break_ties else votes
-        return self.classes_[tally(decisions, len(self.classes_)).argmax(axis=1)]
+        return self.classes_[winners(self._fitted, decisions, self.break_ties)]
 
     @available_if(_wants_probabilities)
     def predict_proba(self, X: Any) -> Array:

@@ -9,6 +9,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from svmqp.runtime.arrays import Array, Rows, slices
+from svmqp.training.labels import encoded
+from svmqp.training.precomputed import check_kernel_matrix
 
 
 def samples(estimator: Any, X: Any, reset: bool) -> Rows:
@@ -26,7 +28,7 @@ def samples(estimator: Any, X: Any, reset: bool) -> Rows:
     elif reset:
         estimator.n_features_in_ = X.shape[1]
     if reset and estimator.kernel == "precomputed":
-        _check_kernel_matrix(X)
+        check_kernel_matrix(X)
     return X
 
 
@@ -55,26 +57,6 @@ def _is_finite(X: Array) -> bool:
     return all(np.isfinite(X[rows]).all() for rows in slices(len(X), 2**18 // X.shape[1]))
 
 
-def _check_kernel_matrix(K: Array) -> None:
-    if K.shape[0] != K.shape[1]:
-        raise ValueError(
-            f'With kernel="precomputed", X must be the square matrix of kernel values between '
-            f"the training rows. Its shape is {K.shape}."
-        )
-    parts = slices(len(K), 256)
-    allowed = 1e-5 * max(float(np.abs(K.diagonal()).max()), float(np.abs(K[0]).max()))
-    for k, rows in enumerate(parts):
-        for columns in parts[k:]:
-            difference = np.abs(np.subtract(K[rows, columns], K[columns, rows].T, dtype=float))
-            if difference.max() > allowed:
-                i, j = np.argwhere(difference > allowed)[0] + (rows.start, columns.start)
-                raise ValueError(
-                    f'With kernel="precomputed", X must be symmetric, but X[{i}, {j}] is '
-                    f"{K[i, j]:g} and X[{j}, {i}] is {K[j, i]:g}. Pass the kernel between the "
-                    "training rows and themselves, or (X + X.T) / 2."
-                )
-
-
 def _targets(estimator: Any, y: Any, count: int) -> Array:
     if y is None:
         raise ValueError(
@@ -93,8 +75,7 @@ def labels(estimator: Any, y: Any, count: int) -> tuple[Array, Array]:
     y = _targets(estimator, y, count)
     if y.dtype.kind not in "iub":
         check_classification_targets(y)
-    classes = np.unique(y)
-    return classes, np.searchsorted(classes, y)
+    return encoded(y)
 
 
 def values(estimator: Any, y: Any, count: int) -> Array:
@@ -120,19 +101,3 @@ def weights(sample_weight: Any, count: int) -> Array:
     if not weight.any():
         raise ValueError("sample_weight is zero for every row; some weights must be positive.")
     return weight
-
-
-def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
-    """One factor for each class. "balanced" evens out `totals`, the classes' sample weights."""
-    if class_weight is None:
-        return np.ones(len(classes))
-    if isinstance(class_weight, str):
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
-    known = classes.tolist()
-    strangers = [label for label in class_weight if label not in known]
-    if strangers and any(label not in class_weight for label in known):
-        raise ValueError(f"class_weight names {strangers}, but the classes in y are {known}.")
-    factors = np.array([class_weight.get(label, 1) for label in known], dtype=np.float64)
-    if not (np.isfinite(factors) & (factors >= 0)).all():
-        raise ValueError(f"class_weight must be finite and not negative. Got {class_weight}.")
-    return factors

@@ -3,10 +3,9 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from svmqp.estimators.classifier import BaseClassifier, Labelled
+from svmqp.estimators.classifier import BaseClassifier
 from svmqp.problem import formulations
+from svmqp.training.labels import Labelled, check_nu
 from svmqp.training.machine import Formulation
 
 
@@ -43,16 +42,5 @@ class NuSVC(BaseClassifier):
         self._store(locals())
 
     def _formulation(self, given: Labelled) -> Formulation:
-        # Each class of a pair must supply half of Σα = ν·(their total weight).
-        totals = np.bincount(given.labels, given.weight)
-        largest = 2 * totals.min() / (totals.min() + totals.max())
-        if self.nu > largest * (1 + 1e-12):
-            light, heavy = given.classes[[totals.argmin(), totals.argmax()]].tolist()
-            digits = 5 - int(np.floor(np.log10(largest)))
-            shown = np.floor(largest * (1 + 1e-13) * 10**digits) / 10**digits  # never rounded up
-            raise ValueError(
-                f"specified nu is infeasible: the largest feasible nu is {shown:g}, because class "
-                f"{light!r} has weight {totals.min():g} against {totals.max():g} for class "
-                f'{heavy!r}. Lower nu from {self.nu:g}, or use class_weight="balanced".'
-            )
+        check_nu(self.nu, given)
         return partial(formulations.nu_classification, nu=self.nu)

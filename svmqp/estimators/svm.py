@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from svmqp.estimators.classifier import BaseClassifier, Labelled
+from svmqp.estimators.classifier import BaseClassifier
 from svmqp.estimators.parameters import check_parameters
 from svmqp.problem import formulations, textbook
 from svmqp.problem.certificate import Certificate
@@ -14,6 +14,7 @@ from svmqp.problem.dual import Problem
 from svmqp.runtime.machine import memory_bytes
 from svmqp.runtime.team import Team
 from svmqp.training import checking
+from svmqp.training.labels import Labelled
 from svmqp.training.machine import Formulation
 
 

@@ -54,7 +54,8 @@ def assemble(
 
 def with_w(model: Model) -> Model:
     """Add w = Σ coef·x to a linear model, unless all pairs' w together would be huge."""
-    if sparse.issparse(model.vectors) and model.vectors.nnz * len(model.coef) > 2**25:
+    V = model.vectors  # a sparse product also needs room for every column, used or not
+    if sparse.issparse(V) and max(V.nnz * len(model.coef), V.shape[1]) > 2**25:
         return model
     return replace(model, w=model.pair_coef() @ model.vectors)
 
