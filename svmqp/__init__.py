@@ -30,7 +30,7 @@ _HOMES = {
     "Certificate": "problem.certificate",
     "NotSeparableError": "errors",
 }
-_SUBMODULES = ("datasets", "features", "testing")
+_SUBMODULES = ("datasets", "features", "plot", "testing")
 
 __all__ = ["SVC", "SVM", "SVR", "Certificate", "NotSeparableError", "NuSVC", "NuSVR", "OneClassSVM"]
 
