@@ -22,7 +22,7 @@ def compare(report: Report, features: str, splits: Sequence[Task], runs: dict[st
         own = [split[solver] for split in trials]
         row = blank_row(report, features, solver, splits)
         row = replace(row, stopped=_first(trial.stopped for trial in own))
-        if all(trial.audit is not None for trial in own):
+        if _all_gave_a_model(own):
             row = _against_libsvm(_audited(scored(row, own, truth), own), own, libsvm)
         report.rows.append(row)
     for number, split in enumerate(trials, start=1):
@@ -75,11 +75,17 @@ def _audited(row: Row, trials: Sequence[Trial]) -> Row:
 
 
 def _against_libsvm(row: Row, trials: Sequence[Trial], libsvm: Sequence[Trial]) -> Row:
+    if not _all_gave_a_model(libsvm):
+        return row
     return replace(
         row,
         ratio_to_libsvm=_fit_seconds(libsvm) / _fit_seconds(trials),
         agreement=fmean(_predictions(trials) == _predictions(libsvm)),
     )
+
+
+def _all_gave_a_model(trials: Sequence[Trial]) -> bool:
+    return all(trial.audit is not None for trial in trials)
 
 
 def _fit_seconds(trials: Sequence[Trial]) -> float:

@@ -52,7 +52,11 @@ def fit_libsvm(task: Task) -> Fit:
         gamma=task.gamma,
         tol=TOL,
         max_iter=LIBSVM_MAX_ROW_VISITS // len(task.y),
-    ).fit(task.X, task.y)
+    )
+    try:
+        model.fit(task.X, task.y)
+    except ValueError as error:  # its float32 kernel overflowed
+        return Fit(stopped=f"failed: {error}")
     alpha = np.zeros(len(task.y))
     alpha[model.support_] = np.abs(model.dual_coef_[0])
     limit = f"stopped at its limit of {model.max_iter:,} iterations"

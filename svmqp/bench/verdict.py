@@ -17,11 +17,9 @@ def _fault(ours: Trial, libsvm: Trial) -> str | None:
     if ours.stopped == NOT_SEPARABLE:
         # That is a right answer, unless libsvm found a separator.
         return "called the rows not separable, but libsvm split them" if libsvm.separates else None
-    if ours.stopped:
+    if ours.stopped or ours.audit is None:
         return f"missed its certificate: {ours.stopped}"
 
-    assert ours.audit is not None
-    assert libsvm.audit is not None
     faults = []
     # Both tests are written so that a NaN fails them.
     if not (ours.audit.status == "optimal" and ours.audit.kkt_violation <= TOL):
@@ -29,7 +27,8 @@ def _fault(ours: Trial, libsvm: Trial) -> str | None:
             f"missed its certificate: {ours.audit.status}, "
             f"with a KKT violation of {ours.audit.kkt_violation:.2e}"
         )
-    mine, theirs = ours.audit.dual_objective, libsvm.audit.dual_objective
-    if not mine >= theirs - TOL * abs(theirs):
-        faults.append(f"has a worse dual objective than libsvm: {mine:.9g} against {theirs:.9g}")
+    if libsvm.audit is not None:
+        mine, theirs = ours.audit.dual_objective, libsvm.audit.dual_objective
+        if not mine >= theirs - TOL * abs(theirs):
+            faults.append(f"has a worse dual objective than libsvm: {mine:.9g} < {theirs:.9g}")
     return "; ".join(faults) or None
