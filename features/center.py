@@ -24,7 +24,7 @@ class CenterDigit(FixedFrontEnd):
     ----------
     ink : "auto", "dark" or "light"
         Whether the ink is darker or lighter than the paper. "auto" decides for each picture,
-        which can go wrong only where ink covers about half of it.
+        and can go wrong where a fat digit fills the whole frame.
     """
 
     def __init__(self, ink: str = "auto") -> None:

@@ -11,18 +11,24 @@ ICON_SIDE = 40  # up to this size a picture is all digit, with no room for light
 def ink_is_dark(picture: Picture) -> bool:
     """Ink is the rare, large departure from the paper around it: the sign of Σ(I − median)⁵."""
     if max(picture.shape) <= ICON_SIDE:
-        departure = picture - np.float32(quantile(picture, 0.5))
-    else:
-        small = shrunk(picture, 320)
-        side = max(small.shape)
-        # A median follows the edge of a shadow, where an average would blur it.
-        reach = side // 4
-        padded = np.pad(small, reach, mode="reflect")
-        around = opencv("CenterDigit").medianBlur(padded, 2 * reach + 1)[reach:-reach, reach:-reach]
-        # It does round off the corners of the page; but those are wide, and ink is narrow.
-        lighter, darker = (above_uneven_paper(tone, side / 6) for tone in (small, 255 - small))
-        departure = np.clip(small - around.astype(np.float32), -1.0 * darker, lighter)
+        return _paper_is_light(picture)
+    small = shrunk(picture, 320)
+    reach = max(small.shape) // 4
+    # A median follows the edge of a shadow, where an average would blur it.
+    padded = np.pad(small, reach, mode="reflect")
+    around = opencv("CenterDigit").medianBlur(padded, 2 * reach + 1)[reach:-reach, reach:-reach]
+    # It does round off the corners of the page; but those are wide, and ink is narrow.
+    lighter, darker = (above_uneven_paper(tone, reach / 1.5) for tone in (small, 255 - small))
+    departure = np.clip(small - around.astype(np.float32), -1.0 * darker, lighter)
     return bool(np.sum(np.square(departure * departure) * departure) < 0)
+
+
+def _paper_is_light(icon: Picture) -> bool:
+    """A fat digit can cover most of an icon, or of its rim or its corners, but hardly all three."""
+    rim = np.concatenate([icon[0], icon[-1], icon[:, 0], icon[:, -1]])
+    corners = icon[[0, 0, -1, -1], [0, -1, 0, -1]]
+    tone = (icon.mean() + rim.mean() + corners.mean()) / 3
+    return bool(tone > (int(icon.min()) + int(icon.max())) / 2)
 
 
 def above_even_paper(picture: Picture) -> Picture:

@@ -12,7 +12,7 @@ from svmqp.features.images import as_images
 from svmqp.plot.canvas import GREY, PLAIN, Axes, axes, colour
 from svmqp.runtime.arrays import Array, dense
 
-PANELS_ACROSS = 4
+PANELS_ACROSS = 5
 DIGITS_ACROSS = 8
 
 
@@ -36,7 +36,7 @@ def stages(front_end: Any, image: Any, *, ax: Axes | None = None) -> Axes:
             batch = step.transform(batch)
             panels.append((type(step).__name__, np.asarray(dense(batch))[0]))
 
-    across = len(panels) if len(panels) <= PANELS_ACROSS + 1 else PANELS_ACROSS
+    across = math.ceil(len(panels) / math.ceil(len(panels) / PANELS_ACROSS))  # even rows
     ax, cells = _sheet(ax, len(panels), across, inches=1.9, title=title)
     for k, (cell, (name, values)) in enumerate(zip(cells, panels, strict=True)):
         cell.set_title(f"{k + 1}. {name}", size="small", **PLAIN)
@@ -143,7 +143,7 @@ def _draw_histograms(cell: Axes, histograms: Array) -> None:
 
     rows, columns, directions = histograms.shape
     y, x, k = np.indices(histograms.shape).reshape(3, -1)
-    reach = 0.55 * np.sqrt(histograms.ravel() / (histograms.max() or 1))
+    reach = (0.45 + 0.03 * rows) * np.sqrt(histograms.ravel() / (histograms.max() or 1))
     angle = 2 * np.pi * k / directions
     rays = np.array([[x, y], [x + reach * np.cos(angle), y + reach * np.sin(angle)]])
     hues = hsv_to_rgb(np.column_stack([k / directions, np.full(len(k), 0.75), np.ones(len(k))]))

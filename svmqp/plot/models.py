@@ -55,9 +55,14 @@ def dot_size(count: int) -> float:
     return float(np.clip(6000 / count, 3, 24))
 
 
+def _faded(count: int) -> float:
+    """Many marks are drawn faintly, so that the rows beneath them still show."""
+    return float(np.clip(150 / max(count, 1), 0.12, 1))
+
+
 def mark_support(ax: Axes, points: Array, support: Array, bounded: Array) -> list[tuple[Any, str]]:
     """Ring the free support vectors and box the bounded ones. Returns their legend entries."""
-    size = 2.4 * dot_size(len(points)) + 20
+    size = 3.2 * dot_size(len(points)) + 3
     entries = []
     for name, rows, marker, edge, width in (
         ("free", np.setdiff1d(support, bounded), "o", INK, 1.3),
@@ -66,7 +71,7 @@ def mark_support(ax: Axes, points: Array, support: Array, bounded: Array) -> lis
         marks = ax.scatter(
             *points[rows].T, size, "none", marker=marker, edgecolors=edge, linewidths=width
         )
-        marks.set(zorder=4, gid=name)
+        marks.set(zorder=4, gid=name, alpha=_faded(len(rows)))
         entries.append((marks, f"{name} SVs ({len(rows):,})"))
     return entries
 
@@ -75,5 +80,5 @@ def mark_slack(ax: Axes, starts: Array, ends: Array) -> list[tuple[Any, str]]:
     """A thin line from each start to its end. Returns the legend entry, if there is any."""
     gaps = np.full_like(starts, np.nan)
     path = np.stack([starts, ends, gaps], axis=1).reshape(-1, 2)
-    (line,) = ax.plot(*path.T, color="#c2362b", linewidth=0.8, alpha=0.8, gid="slack")
+    (line,) = ax.plot(*path.T, color="#c2362b", linewidth=0.8, alpha=_faded(3 * len(starts)), gid="slack")
     return [(line, "slack")] if len(starts) else []

@@ -13,8 +13,8 @@ from svmqp.plot.models import dot_size, mark_slack, mark_support, training_rows,
 from svmqp.runtime.arrays import Array, dense
 
 RESOLUTION = 300
-BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.6}
-MARGIN: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": (0, (4, 3))}
+BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.6, "zorder": 5}
+MARGIN: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 5}
 Entries = list[tuple[Any, Any]]
 
 
@@ -25,19 +25,19 @@ class Grid(NamedTuple):
     y: Array
     rows: Any  # the same points, as the SVM takes them
 
-    def curves(self, values: Array, level: float, where: Array | bool = True) -> list[Array]:
+    def curves(self, values: Array, level: float) -> list[Array]:
         """The lines along which `values` equal `level`, as arrays of points."""
         from contourpy import contour_generator  # comes with matplotlib
 
-        field = np.where(where, values, np.nan).reshape(self.x.shape)
+        field = values.reshape(self.x.shape)
         return contour_generator(self.x, self.y, field).lines(level)  # type: ignore[return-value]
 
 
 def boundary(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw a classifier or a one-class model over its training rows X, (n, 2), and labels y.
 
-    Free support vectors lie on a margin. Bounded ones have slack, drawn as a line to the margin
-    that they miss. With several classes, a row is bounded if it is so in any pair.
+    Free support vectors lie on a margin. Bounded ones have slack, drawn as a line to their class's
+    margin. With several classes, a row is bounded if it is so in any pair.
     `model` may be a pipeline or a search that ends in the SVM.
     """
     svm, prepare = unwrapped(model, X)
@@ -77,35 +77,30 @@ def _labels(svm: Any, y: Any, count: int) -> Array:
 
 def _classes(ax: Axes, svm: Any, grid: Grid, points: Array, labels: Array, unit: Array) -> Entries:
     classes = svm.classes_
-    places = list(zip(*class_pairs(len(classes)), strict=True))
-    pairs = [svm.pair(classes[a], classes[b]) for a, b in places]
-    f = np.column_stack([pair.decision_function(grid.rows) for pair in pairs])  # positive for b
-    ranking = np.argsort(-class_scores(-f, len(classes)), axis=1)
+    first, second = class_pairs(len(classes))
+    pairs = [svm.pair(classes[a], classes[b]) for a, b in zip(first, second, strict=True)]
+    f = -np.column_stack([pair.decision_function(grid.rows) for pair in pairs])  # + for the first
+    winner = class_scores(f, len(classes)).argmax(axis=1)
+    has_slack = np.any([pair.slack_ > 0 for pair in pairs], axis=0)
 
     entries: Entries = []
-    for k, name in enumerate(classes):
-        _shade(ax, grid, ranking[:, 0] == k, colour(k))
-        entries.append((_dots(ax, points, labels == name, colour(k)), name))
-
     edges, margins, starts, ends = [], [], [np.empty((0, 2))], [np.empty((0, 2))]
-    for (a, b), pair, values in zip(places, pairs, f.T, strict=True):
-        # A pair's lines matter only where its two classes are the best two.
-        rivals = np.isin(ranking[:, :2], (a, b)).all(axis=1)
-        edges += grid.curves(values, 0, np.isin(ranking[:, 0], (a, b)))
-        for level, k in (-1, a), (1, b):
-            margins += grid.curves(values, level, rivals)
-            if curves := grid.curves(values, level):
-                margin = np.concatenate(curves)
-                missing = points[(pair.slack_ > 0) & (labels == classes[k])]
-                starts.append(missing)
-                ends.append(margin[KDTree(margin / unit).query(missing / unit)[1]])
-
-    bounded = np.flatnonzero(np.any([pair.slack_ > 0 for pair in pairs], axis=0))
+    for k, name in enumerate(classes):
+        _shade(ax, grid, winner == k, colour(k))
+        entries.append((_dots(ax, points, labels == name, colour(k)), name))
+        # How far the class is ahead of its closest rival: 0 on the boundary, 1 on its margin.
+        lead = np.hstack([f[:, first == k], -f[:, second == k]]).min(axis=1)
+        edges += grid.curves(lead, 0)
+        if curves := grid.curves(lead, 1):
+            margins += curves
+            margin, short = np.concatenate(curves), points[has_slack & (labels == name)]
+            starts.append(short)
+            ends.append(margin[KDTree(margin / unit).query(short / unit)[1]])
     return [
         *entries,
         (_line(ax, edges, gid="boundary", **BOUNDARY), "boundary"),
         (_line(ax, margins, gid="margins", **MARGIN), "margins"),
-        *mark_support(ax, points, svm.support_, bounded),
+        *mark_support(ax, points, svm.support_, np.flatnonzero(has_slack)),
         *mark_slack(ax, np.concatenate(starts), np.concatenate(ends)),
     ]
 

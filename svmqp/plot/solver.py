@@ -7,6 +7,7 @@ import numpy as np
 
 from svmqp.plot.canvas import INK, Axes, axes, colour, legend
 from svmqp.plot.models import unwrapped
+from svmqp.runtime.arrays import EPS
 
 NAMED_AT_MOST = 10
 
@@ -20,8 +21,8 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
         raise ValueError("This model has no history of its fit: fit it again to draw one.")
     pairs = combinations(getattr(svm, "classes_", ()), 2)
     names = [f"{a} against {b}" for a, b in pairs] or ["this fit"]
-    # A logarithmic axis has no zero, so an exact answer is drawn at the bottom.
-    floor = violations[violations > 0].min(initial=svm.tol) / 10
+    # A logarithmic axis has no zero, so an answer exact to rounding is drawn at the bottom.
+    floor = max(violations[violations > 0].min(initial=svm.tol) / 10, min(EPS, svm.tol))
 
     ax = axes(ax, size=(6.8, 4))
     few = len(histories) <= NAMED_AT_MOST
