@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from svmqp.datasets.errors import DataError
 from svmqp.features.ink import find_digit
 from svmqp.features.pictures import LARGEST_SIDE, Picture, as_picture
+from svmqp.files.errors import DataError
 from svmqp.runtime.machine import thread_count
 from svmqp.runtime.optional import require
 from svmqp.runtime.team import Team

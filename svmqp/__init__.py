@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from svmqp.errors import NotSeparableError
     from svmqp.estimators.nu_svc import NuSVC
     from svmqp.estimators.one_class import OneClassSVM
+    from svmqp.estimators.range_scaler import RangeScaler
     from svmqp.estimators.regression import SVR, NuSVR
     from svmqp.estimators.svm import SVC, SVM
+    from svmqp.files.models.saving import load, save
     from svmqp.problem.certificate import Certificate
 
 # Names load on first use, so that the command line starts without scikit-learn.
@@ -27,12 +29,27 @@ _HOMES = {
     "SVR": "estimators.regression",
     "NuSVR": "estimators.regression",
     "OneClassSVM": "estimators.one_class",
+    "RangeScaler": "estimators.range_scaler",
+    "save": "files.models.saving",
+    "load": "files.models.saving",
     "Certificate": "problem.certificate",
     "NotSeparableError": "errors",
 }
 _SUBMODULES = ("datasets", "features", "plot", "testing")
 
-__all__ = ["SVC", "SVM", "SVR", "Certificate", "NotSeparableError", "NuSVC", "NuSVR", "OneClassSVM"]
+__all__ = [
+    "SVC",
+    "SVM",
+    "SVR",
+    "Certificate",
+    "NotSeparableError",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "RangeScaler",
+    "load",
+    "save",
+]
 
 
 def __getattr__(name: str) -> Any:

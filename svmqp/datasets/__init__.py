@@ -1,8 +1,8 @@
 """Handwritten digits: MNIST and Semeion, and two smaller sets that need no network."""
 
 from svmqp.datasets.catalogue import CATALOGUE, PublishedFile
-from svmqp.datasets.errors import DataError, DownloadError
-from svmqp.datasets.formats import read_idx, read_semeion
+from svmqp.datasets.errors import DownloadError
+from svmqp.datasets.formats import read_semeion
 from svmqp.datasets.loaders import (
     Digits,
     load_mnist,
@@ -10,6 +10,8 @@ from svmqp.datasets.loaders import (
     load_semeion,
     load_uci_digits,
 )
+from svmqp.files.data.idx import read_idx
+from svmqp.files.errors import DataError
 
 __all__ = [
     "CATALOGUE",

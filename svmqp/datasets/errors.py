@@ -1,8 +1,4 @@
-"""The two ways in which loading fails. Only the second is a reason to try other data."""
-
-
-class DataError(ValueError):
-    """A folder or file that the user named is missing, damaged, or holds other data."""
+"""Unlike a `DataError`, a failed download is a reason to try other data."""
 
 
 class DownloadError(OSError):

@@ -1,40 +1,15 @@
-"""Readers for the two file formats. They take any file of their format, of any length."""
+"""The reader for Semeion's file format. It takes any such file, of any length."""
 
-import gzip
-import math
-import zlib
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
-from svmqp.datasets.errors import DataError
-
-GZIP_MAGIC = b"\x1f\x8b"
-IDX_BYTES_MAGIC = b"\x00\x00\x08"
+from svmqp.files.content import read_content
+from svmqp.files.errors import DataError
 
 SEMEION_SIDE = 16
 SEMEION_PIXELS = SEMEION_SIDE**2
 SEMEION_COLUMNS = SEMEION_PIXELS + 10
-
-
-def read_idx(path: str | PathLike[str]) -> np.ndarray:
-    """Read an idx file of unsigned bytes, gzipped or not, in the shape that its header gives.
-
-    The header is 0, 0, 8, the number of axes, and one big-endian 32-bit length per axis.
-    """
-    content = _read_bytes(path)
-    if len(content) < 4 or not content.startswith(IDX_BYTES_MAGIC) or content[3] == 0:
-        raise DataError(f"{path} is not an idx file of unsigned bytes")
-    start = 4 + 4 * content[3]
-    shape = [int.from_bytes(content[at : at + 4], "big") for at in range(4, start, 4)]
-    promised = start + math.prod(shape)
-    if len(content) != promised:
-        raise DataError(
-            f"{path} is damaged: it holds {len(content):,} bytes, "
-            f"but its header promises {promised:,}"
-        )
-    return np.frombuffer(content, np.uint8, offset=start).reshape(shape).copy()
 
 
 def read_semeion(path: str | PathLike[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -42,7 +17,7 @@ def read_semeion(path: str | PathLike[str]) -> tuple[np.ndarray, np.ndarray]:
 
     A line holds 256 pixels and then 10 one-hot columns, all 0 or 1, separated by white space.
     """
-    lines = _read_bytes(path).decode("utf-8-sig", errors="replace").splitlines()
+    lines = read_content(path).decode("utf-8-sig", errors="replace").splitlines()
     rows = []
     for number, line in enumerate(lines, start=1):
         if line.strip():
@@ -70,14 +45,3 @@ def _semeion_row(line: str) -> list[float]:
     if sum(row[SEMEION_PIXELS:]) != 1:
         raise ValueError("exactly one of the last 10 columns must be 1")
     return row
-
-
-def _read_bytes(path: str | PathLike[str]) -> bytes:
-    try:
-        content = Path(path).read_bytes()
-        # The name is no guide: browsers unpack a download and keep its ".gz".
-        return gzip.decompress(content) if content.startswith(GZIP_MAGIC) else content
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise DataError(f"{path} is damaged: {error}") from error
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror}") from error

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from svmqp.datasets.catalogue import CATALOGUE, PublishedFile
-from svmqp.datasets.errors import DataError
-from svmqp.datasets.formats import read_idx, read_semeion
+from svmqp.datasets.formats import read_semeion
 from svmqp.datasets.locate import Folder, locate
+from svmqp.files.data.idx import read_idx
+from svmqp.files.errors import DataError
 from svmqp.runtime.optional import require
 
 

@@ -58,6 +58,22 @@ def libsvm_pairs(model: Model) -> tuple[Array, Array]:
     return index, -sign if len(model.counts) == 2 else sign
 
 
+def reordered(coef: Array, counts: Array, order: Array) -> tuple[Array, Array]:
+    """`coef` with the classes taken in `order`, and the new order of the support vectors.
+
+    Before and after, each pair's function is positive for its first class.
+    """
+    starts = np.cumsum([0, *counts])
+    blocks, vectors = [], []
+    for own in order:
+        opponents = order[order != own]
+        block = coef[opponents - (opponents > own), starts[own] : starts[own + 1]]
+        now_later = np.arange(len(opponents)) >= len(blocks)
+        blocks.append(np.where((now_later == (opponents > own))[:, None], block, 0 - block))
+        vectors.append(np.arange(starts[own], starts[own + 1]))
+    return np.hstack(blocks), np.concatenate(vectors)
+
+
 def laplace_scale(errors: Array) -> float:
     """The mean size of the errors, without outliers beyond five standard deviations."""
     sizes = np.abs(errors)

@@ -1,0 +1,71 @@
+"""From decisions to predictions, and from those to a file."""
+
+import csv
+import io
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmqp.files.data.table import as_number
+from svmqp.files.models.names import REGRESSORS
+from svmqp.files.models.record import Record
+from svmqp.model.libsvm import label_order, normal_probability, with_extras
+from svmqp.model.probability import probabilities
+from svmqp.model.winners import winners
+from svmqp.runtime.arrays import Array
+
+
+class Answers(NamedTuple):
+    values: Array  # labels or numbers
+    chances: Array | None = None  # one column for each of `classes`
+    classes: tuple[Any, ...] = ()
+    heading: str = "labels"  # libsvm's word before the classes
+
+
+def answers(record: Record, decisions: Array, probability: bool) -> Answers:
+    model = record.model
+    if record.kind in REGRESSORS:
+        return Answers(decisions[:, 0])
+    if record.classes is None:
+        inside, marks = np.where(decisions[:, 0] > 0, 1, -1), with_extras(model).density_marks
+        if not probability or marks is None:
+            return Answers(inside)
+        normal = normal_probability(decisions, marks)
+        return Answers(inside, np.hstack([normal, 1 - normal]), ("normal", "outlier"), "label")
+    if not probability or model.sigmoids is None:
+        break_ties = record.parameters.get("break_ties", False)
+        return Answers(record.classes[winners(model, decisions, break_ties)])
+    order = label_order(model)
+    chances = probabilities(decisions, model.sigmoids, len(order))[:, order]
+    classes = record.classes[order]
+    return Answers(classes[chances.argmax(axis=1)], chances, tuple(classes.tolist()))
+
+
+def as_text(found: Answers, files: tuple[str, ...], as_csv: bool) -> str:
+    """libsvm's prediction file, or a table with a header. Pictures always get the table."""
+    columns = [list(map(_cell, found.values.tolist()))]
+    if found.chances is not None:
+        columns += [[f"{chance:g}" for chance in column] for column in found.chances.T.tolist()]
+    if files:
+        columns.insert(0, list(map(_cell, files)))
+    text = io.StringIO()
+    if as_csv or files:
+        writer = csv.writer(text, lineterminator="\n")
+        names = [f"probability of {label}" for label in found.classes]
+        writer.writerow(["file"] * bool(files) + ["prediction", *names])
+    elif found.classes:
+        writer = csv.writer(text, lineterminator="\n", delimiter=" ")
+        writer.writerow([found.heading, *map(_cell, found.classes)])
+    else:
+        writer = csv.writer(text, lineterminator="\n")
+    writer.writerows(zip(*columns, strict=True))
+    return text.getvalue()
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run text that begins like a formula; an apostrophe keeps it text."""
+    if not isinstance(value, str):
+        return f"{value:.17g}" if isinstance(value, float) else str(value)
+    is_formula = value.lstrip().startswith(("=", "+", "-", "@")) and math.isnan(as_number(value))
+    return f"'{value}" if is_formula else value

@@ -1,0 +1,80 @@
+"""From the options and the files to what a fit needs."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from svmqp.cli.arguments import UsageError
+from svmqp.cli.messages import say, warn
+from svmqp.files.data.reading import read_table
+from svmqp.files.data.table import Hints, Table, as_number
+from svmqp.files.errors import DataError
+from svmqp.files.models.names import CLASSIFIERS, REGRESSORS
+from svmqp.runtime.arrays import Array
+
+
+def read(path: str, options: Namespace, **more: Any) -> Table:
+    hints = {
+        "label": options.label,
+        "labels_file": options.labels,
+        "samples": options.samples,
+        "ignore": tuple(options.ignore),
+        "header": options.header,
+        "decimal": options.decimal,
+        "encoding": options.encoding,
+    }
+    table = read_table(path, Hints(**hints | more))
+    for note in () if options.quiet else table.notes:
+        say(note)
+    return table
+
+
+def targets(table: Table, options: Namespace) -> Array:
+    """The y that this type of SVM learns from."""
+    if options.kind in REGRESSORS:
+        return table.targets()
+    if options.kind not in CLASSIFIERS:
+        return np.ones(table.rows)
+    labels = table.labels()
+    classes = len(np.unique(labels))
+    if classes == 1:
+        raise DataError(f"{options.data}: every label is {labels[0]}; for one class use -s 2")
+    # The pairs of classes grow as the square, and these are surely measurements or row numbers.
+    if classes > 1000 or (classes > 100 and 2 * classes > len(labels)):
+        raise DataError(
+            f"{options.data} has {classes:,} different labels in {len(labels):,} rows; the limit "
+            "is 1,000 classes, or 100 if most have one row. For regression use -s 3"
+        )
+    return labels
+
+
+def parameters(options: Namespace, y: Array) -> dict[str, Any]:
+    """The estimator's parameters that train and tune have in common."""
+    chosen = {
+        **{name: getattr(options, name) for name in ("kernel", "degree", "coef0", "tol", "solver")},
+        "cache_size": options.cache_size or "auto",
+    }
+    if options.kind == "SVR":
+        chosen["epsilon"] = options.epsilon
+    if options.kind in CLASSIFIERS:
+        chosen |= {"probability": bool(options.probability), "break_ties": False}
+    if options.kind == "SVM":
+        chosen["class_weight"] = _class_weight(options.weight, np.unique(y).tolist())
+    elif options.weight:
+        warn("class weights apply only to -s 0, and are ignored")
+    return chosen
+
+
+def _class_weight(pairs: list[list[str]], classes: list[Any]) -> dict[Any, float] | None:
+    weights: dict[Any, float] = {}
+    for word, factor in pairs:
+        if not 0 <= as_number(factor) < np.inf:
+            raise UsageError(f"the weight of a class must be at least 0, not {factor.strip()!r}")
+        label = word.strip() if isinstance(classes[0], str) else as_number(word)
+        if label in classes:
+            known = classes[classes.index(label)]
+            weights[known] = weights.get(known, 1) * as_number(factor)
+        else:
+            warn(f"no row has the label {word.strip()}, so its weight is ignored")
+    return weights or None

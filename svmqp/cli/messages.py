@@ -1,0 +1,11 @@
+"""What the commands say on standard error. Standard output holds only results."""
+
+import sys
+
+
+def say(message: object) -> None:
+    print("svmqp:", *str(message).splitlines(), file=sys.stderr, flush=True)
+
+
+def warn(message: object) -> None:
+    say(f"warning: {message}")

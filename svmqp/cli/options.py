@@ -1,0 +1,132 @@
+"""The options of each command. Nothing heavy is imported here."""
+
+import argparse
+import math
+
+from svmqp.cli.arguments import Parser, encoding, integer, number, one_of, powers_of_two
+from svmqp.files.models.names import KERNELS, KINDS
+
+FINITE = number("a number")
+POSITIVE = number("a positive number", lambda x: 0 < x < math.inf)
+NOT_NEGATIVE = number("a number, at least 0", lambda x: 0 <= x < math.inf)
+COST = number("a positive number, or inf for a hard margin", lambda x: x > 0)
+SHARE = number("above 0 and at most 1", lambda x: 0 < x <= 1)
+
+# fmt: off
+
+def train() -> Parser:
+    parser = Parser("train", "DATA [MODEL]", "Fit a model, as svm-train does.", """\
+  svmqp train heart_scale
+  svmqp train -c 2 -g 2 -w-1 5 -b 1 data.txt data.model
+  svmqp train -s 3 -p 0.5 -v 5 --label price houses.csv
+  svmqp train --features multiscale digits/ digits.svmqp
+  svmqp train --features hog images.mat --labels labels.mat digits.svmqp""")
+    add = parser.add_argument
+    add("data", metavar="DATA", help="libsvm text, CSV, .npz, .mat, idx, or a folder of pictures")
+    add("model", metavar="MODEL", nargs="?", help="default: DATA's name + .model, in this folder")
+    _model_options(parser)
+    add("-g", "--gamma", type=NOT_NEGATIVE, help="default: 1 / the number of features")
+    add("-c", "--cost", dest="C", type=COST, help="default: 1; inf is a hard margin")
+    add("-n", "--nu", type=SHARE, default=0.5, help="of -s 1, 2 and 4; default: 0.5")
+    add("-h", "--shrinking", choices=("0", "1"), help="accepted; the solver decides by itself")
+    add("-v", "--folds", type=integer(2), metavar="N", help="cross-validate, and save no model")
+    add("--features", choices=("hog", "multiscale", "cnn"),
+        help="describe images by this front-end; C is then 10 and gamma follows the variance")
+    add("--format", choices=("libsvm", "svmqp"),
+        help="of MODEL; default: libsvm for libsvm text, unless MODEL ends in .svmqp")
+    _data_options(parser)
+    return parser
+
+
+def predict() -> Parser:
+    parser = Parser("predict", "DATA MODEL [OUTPUT]", "Apply a model, as svm-predict does.", """\
+  svmqp predict test.txt data.model predictions.txt
+  svmqp predict -b 1 new.csv houses.svmqp predictions.csv
+  svmqp predict photo.jpg digits.svmqp""")
+    add = parser.add_argument
+    add("data", metavar="DATA", help="any file that train reads, or pictures; labels are optional")
+    add("model", metavar="MODEL", help="in svmqp's format or libsvm's")
+    add("output", metavar="OUTPUT", nargs="?",
+        help="a table if it ends in .csv; default: standard output")
+    _shared_switches(parser, "also write each class's probability")
+    _data_options(parser)
+    return parser
+
+
+def scale() -> Parser:
+    parser = Parser("scale", "DATA", "Scale libsvm text to standard output, as svm-scale does.", """\
+  svmqp scale -s ranges train.txt > train.scaled
+  svmqp scale -r ranges test.txt > test.scaled""")
+    add = parser.add_argument
+    add("data", metavar="DATA", help="libsvm text")
+    add("-l", "--lower", type=FINITE, default=-1.0, help="of the features; default: -1")
+    add("-u", "--upper", type=FINITE, default=1.0, help="of the features; default: 1")
+    add("-y", "--targets", type=FINITE, nargs=2, metavar=("LOWER", "UPPER"),
+        help="scale the labels too")
+    ranges = parser.add_mutually_exclusive_group()
+    ranges.add_argument("-s", "--save", metavar="FILE", help="save the ranges")
+    ranges.add_argument("-r", "--restore", metavar="FILE", help="use saved ranges and limits")
+    add("-o", "--output", metavar="FILE", help="write here instead")
+    return parser
+
+
+def tune() -> Parser:
+    parser = Parser("tune", "DATA [TEST]",
+                    "Scale, search for C and gamma, and save one model that includes the scaling.", """\
+  svmqp tune svmguide1 svmguide1.t
+  svmqp tune -s 3 --label price -o houses.svmqp houses.csv
+  svmqp tune --log2c -5,15,2 --log2g 3,-15,-2 data.txt""")
+    add = parser.add_argument
+    add("data", metavar="DATA", help="libsvm text, CSV, .npz, .mat or idx")
+    add("test", metavar="TEST", nargs="?", help="data to score the model on")
+    add("-o", "--model", metavar="FILE", help="default: DATA's name + .svmqp, in this folder")
+    add("--predictions", metavar="FILE", help="write the predictions for TEST")
+    add("--test-labels", metavar="FILE", help="the labels of TEST, if they are in a second file")
+    add("--log2c", type=powers_of_two, metavar="BEGIN,END,STEP", help="the exponents of C to try")
+    add("--log2g", type=powers_of_two, metavar="BEGIN,END,STEP", help="the same for gamma")
+    add("-v", "--folds", type=integer(2), default=5, metavar="N", help="default: 5")
+    _model_options(parser)
+    _data_options(parser)
+    return parser
+
+
+def _model_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("-s", "--type", dest="kind", type=one_of(KINDS), default="0", metavar="TYPE",
+        help="0 c_svc (default), 1 nu_svc, 2 one_class, 3 epsilon_svr, 4 nu_svr")
+    add("-t", "--kernel", type=one_of(KERNELS), default="2",
+        help="0 linear, 1 polynomial, 2 rbf (default), 3 sigmoid, 4 precomputed")
+    add("-d", "--degree", type=integer(0), default=3, help="of the polynomial; default: 3")
+    add("-r", "--coef0", type=FINITE, default=0.0, help="of -t 1 and 3; default: 0")
+    add("-p", "--epsilon", type=NOT_NEGATIVE, default=0.1, help="the tube of -s 3; default: 0.1")
+    add("-e", "--tol", type=POSITIVE, default=1e-3, help="of the stopping rule; default: 0.001")
+    add("-m", "--cache-size", type=POSITIVE, metavar="MB", help="default: automatic")
+    add("--weight", nargs=2, action="append", default=[], metavar=("LABEL", "FACTOR"),
+        help="multiply C for one class of -s 0; also written -wLABEL FACTOR")
+    add("--solver", choices=("auto", "qp", "smo"), default="auto", help="default: auto")
+    add("--time-limit", type=POSITIVE, metavar="SECONDS", help="stop early, with a warning")
+    add("--threads", type=integer(1), metavar="N", help="default: all allowed cores")
+    _shared_switches(parser, "make the model give probabilities")
+
+
+def _shared_switches(parser: Parser, probability: str) -> None:
+    add = parser.add_argument
+    add("-b", dest="probability", type=int, choices=(0, 1), default=0, help=probability)
+    add("--probability", action="store_const", const=1, help="the same as -b 1")
+    add("-q", "--quiet", action="store_true", help="print no reports, notes or progress")
+
+
+def _data_options(parser: Parser) -> None:
+    add = parser.add_argument_group("data other than libsvm text").add_argument
+    add("--label", metavar="COLUMN", help="a column's name or number from 1, or an array's name")
+    add("--labels", metavar="FILE", help="a second file with the labels")
+    add("--samples", metavar="ARRAY", help="the array with the samples, if several fit")
+    add("--ignore", action="append", default=[], metavar="COLUMN", help="may be repeated")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    add("--encoding", type=encoding, default="utf-8", help="of a CSV file; default: utf-8")
+
+# fmt: on
+
+
+PARSERS = {"train": train, "predict": predict, "scale": scale, "tune": tune}

@@ -1,0 +1,55 @@
+"""svmqp predict"""
+
+import sys
+from argparse import Namespace
+
+from svmqp.cli import inputs, scores
+from svmqp.cli.answers import answers, as_text
+from svmqp.cli.outputs import check_output
+from svmqp.cli.predictor import Predictor
+from svmqp.files.atomic import replacing
+from svmqp.files.data.table import Table
+from svmqp.files.models.names import REGRESSORS
+from svmqp.model.libsvm import with_extras
+
+
+def run(options: Namespace) -> None:
+    check_output(options.output, [options.data, options.model, options.labels])
+    predictor = Predictor(options.model)
+    model, lines = with_extras(predictor.record.model), []
+    offered = any(x is not None for x in (model.sigmoids, model.laplace_scale, model.density_marks))
+    if options.probability and not offered:
+        raise ValueError(f"{options.model} gives no probabilities; train it with -b 1")
+    if offered and not options.probability:
+        lines = ["Model supports probability estimates, but disabled in prediction."]
+    elif model.laplace_scale is not None:
+        lines = scores.laplace_lines(model.laplace_scale)
+
+    known = {"columns": predictor.columns, "width": predictor.width}
+    table = inputs.read(options.data, options, part="test", needs_labels=False, **known)
+    check_output(options.output, table.files)
+    text, results = predictions(predictor, table, options.data, options.output, options.probability)
+    if options.output is None:
+        sys.stdout.write(text)
+    if not options.quiet:
+        for line in lines + results:
+            print(line, file=sys.stdout if options.output else sys.stderr)
+
+
+def predictions(
+    predictor: Predictor, table: Table, source: str, output: str | None, probability: bool
+) -> tuple[str, list[str]]:
+    """The predictions as text, written to `output` if there is one, and their scores."""
+    found = answers(predictor.record, predictor.decisions(table, source), probability)
+    if table.y is None:
+        results = []
+    elif predictor.record.kind in REGRESSORS:
+        lines = scores.regression_lines(found.values, table.targets())
+        results = [f"{line} (regression)" for line in lines]
+    else:
+        results = [scores.accuracy_line(table.matches(found.values))]
+    text = as_text(found, table.files, as_csv=(output or "").lower().endswith(".csv"))
+    if output is not None:
+        with replacing(output) as stream:
+            stream.write(text.encode(errors="surrogateescape"))
+    return text, results

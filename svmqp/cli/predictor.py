@@ -1,0 +1,94 @@
+"""A saved model, ready for the rows of any file."""
+
+import math
+from typing import Any
+
+from scipy import sparse
+
+from svmqp.cli.messages import warn
+from svmqp.files.data.forms import compact, shifted, with_unseen_features
+from svmqp.files.data.table import Columns, Table
+from svmqp.files.errors import DataError
+from svmqp.files.models.archive import checking
+from svmqp.files.models.documents import read_document
+from svmqp.files.models.names import KINDS
+from svmqp.files.models.schema import Node, flat_steps, node_ranges, node_record
+from svmqp.kernels.moments import is_wide
+from svmqp.model.libsvm import with_extras
+from svmqp.model.model import Model
+from svmqp.runtime.arrays import Array, Rows, dense
+from svmqp.runtime.machine import thread_count
+from svmqp.runtime.team import Team
+
+
+class Predictor:
+    def __init__(self, path: str) -> None:
+        document = read_document(path)
+        self.width_is_known = not document.is_libsvm
+        with checking(path):
+            *self.steps, last = flat_steps(document.model)
+            if last["type"] not in KINDS:
+                raise DataError(f"{path} ends in a {last['type']}, not in an SVM")
+            self.record = node_record(last)
+            self.transforms = [_transform(step) for step in self.steps]
+            # The first step knows the input: its width, unless it takes images, and its names.
+            state = self.steps[0]["state"] if self.steps else {}
+            self.width = state.get("width", state.get("n_features_in_"))
+            names = state.get("feature_names", state.get("feature_names_in_"))
+            if not self.steps:
+                self.width, names = self.record.shape[1], self.record.feature_names
+            self.columns = document.columns or Columns(
+                names=None if names is None else tuple(names),
+                first_index=with_extras(self.record.model).first_index,
+            )
+
+    def decisions(self, table: Table, path: str) -> Array:
+        model, X = self._input(table, path)
+        for transform in self.transforms:
+            X = transform(X)
+        with Team(thread_count(None)) as team:
+            return model.decisions(compact(X), team)
+
+    def _input(self, table: Table, path: str) -> tuple[Model, Rows]:
+        model = self.record.model
+        if self.width is None and not table.is_libsvm:
+            return model, table.X
+        if table.files:
+            raise DataError(f"{path} holds pictures, but the model was not trained with --features")
+        X = table.X if table.is_libsvm else compact(table.X)
+        width = self.width or _square_above(X.shape[1])
+        if not table.is_libsvm:
+            if X.shape[1] == width:
+                return model, X
+            mismatch = f"{path} has {X.shape[1]:,} features, but the model has {width:,}"
+            if self.width_is_known or X.shape[1] < width:
+                raise DataError(mismatch)
+            warn(f"{mismatch}; the rest are taken to be 0 in all its support vectors")
+
+        shift = (table.columns or Columns()).first_index - self.columns.first_index
+        if model.kernel.name == "precomputed" and X.shape[1] + shift <= model.support.max(
+            initial=0
+        ):
+            raise DataError(f"{path} lacks the kernel value {model.support.max() + 1}")
+        X, lost = shifted(sparse.csr_array(X), shift if table.is_libsvm else 0, width)
+        if self.steps and lost.any():
+            warn(f"{path} has features that the training data lacked; they are left out")
+        if not self.steps:
+            model, X = with_unseen_features(model, X, lost)
+        needs_dense = model.kernel.name == "precomputed" or (self.steps and not is_wide(X))
+        return model, dense(X) if needs_dense else X
+
+
+def _square_above(width: int) -> int:
+    """libsvm text leaves out the blank pixels at the end of a square image."""
+    return (math.isqrt(width - 1) + 1) ** 2
+
+
+def _transform(step: Node) -> Any:
+    if step["type"] == "RangeScaler":  # what tune saves; it needs no scikit-learn
+        return node_ranges(step).apply
+    from svmqp.files.models.objects import from_node
+
+    transformer = from_node(step)
+    vars(transformer).pop("feature_names_in_", None)  # the reader has matched the names
+    return transformer.transform

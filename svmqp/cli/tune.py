@@ -1,0 +1,84 @@
+"""svmqp tune: what libsvm's easy.py does, with one model file as the result."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+import svmqp
+from svmqp.cli import inputs
+from svmqp.cli.arguments import UsageError
+from svmqp.cli.outputs import check_output, model_path
+from svmqp.cli.predict import predictions
+from svmqp.cli.predictor import Predictor
+from svmqp.files.content import check_size
+from svmqp.files.data.forms import compact
+from svmqp.files.errors import DataError
+from svmqp.files.models.documents import Document, write_document
+from svmqp.files.models.objects import to_node
+from svmqp.files.models.schema import pipeline_node, ranges_node
+from svmqp.kernels.moments import is_wide
+from svmqp.model.ranges import measure_ranges
+from svmqp.runtime.arrays import Array
+
+
+def run(options: Namespace) -> None:
+    _check_options(options)
+    sources = [options.test, options.labels, options.test_labels]
+    path = model_path(options.model, options.data, ".svmqp", sources)
+    check_output(options.predictions, [options.data, path, *sources])
+    table = inputs.read(options.data, options)
+    if table.files:
+        raise DataError(f"{options.data} holds pictures; use svmqp train --features")
+    X, y = compact(table.X), inputs.targets(table, options)
+    test = None
+    if options.test:  # read now, so that a fault in it does not wait for the search
+        known = {"columns": table.columns, "width": X.shape[1], "labels_file": options.test_labels}
+        known |= {"label": None, "ignore": ()} if table.columns else {}
+        test = inputs.read(options.test, options, part="test", needs_labels=False, **known)
+
+    ranges = measure_ranges(X, 0.0 if is_wide(X) else -1.0, 1.0)  # 0 keeps sparse data sparse
+    check_size(24.0 * len(y) * np.count_nonzero(ranges.filled), f"{options.data}, scaled,")
+    search = _search(options, y).fit(compact(ranges.apply(X)), y)
+
+    names = table.columns and table.columns.names
+    scaler = ranges_node(ranges, X.shape[1], np.array(names, object) if names else None)
+    write_document(Document(pipeline_node([scaler, to_node(search)]), table.columns), path)
+    lines = [_best_line(search, options), f"Output model: {path}"]
+    if test is not None:
+        output, probability = options.predictions, options.probability
+        lines += predictions(Predictor(path), test, options.test, output, probability)[1]
+        lines += [f"Output prediction: {output}"] if output else []
+    print(*lines, sep="\n")
+
+
+def _check_options(options: Namespace) -> None:
+    if options.kind not in ("SVM", "SVR"):
+        raise UsageError("tune searches for C, so it takes -s 0 or -s 3")
+    if options.kernel == "precomputed":
+        raise UsageError("tune scales the features, which a precomputed kernel does not have")
+    if options.kind == "SVR" and options.probability:
+        raise UsageError("tune takes -b 1 only with -s 0")
+    if options.predictions and not options.test:
+        raise UsageError("--predictions needs a test file")
+
+
+def _search(options: Namespace, y: Array) -> Any:
+    parameters = inputs.parameters(options, y) | {
+        "cv": options.folds,
+        "time_limit": options.time_limit,
+        "n_jobs": options.threads,
+        "verbose": False if options.quiet else None,
+    }
+    grid = {"Cs": options.log2c, "gammas": options.log2g}
+    parameters |= {name: values for name, values in grid.items() if values}
+    if options.kind == "SVM":
+        return svmqp.SVMCV(**parameters)
+    return svmqp.SVRCV(scoring="neg_mean_squared_error", **parameters)
+
+
+def _best_line(search: Any, options: Namespace) -> str:
+    best, score = search.best_params_, search.best_score_
+    gamma = f", g={float(best['gamma'])}" if options.kernel != "linear" else ""
+    result = f"rate={100 * score:g}" if options.kind == "SVM" else f"mean squared error={-score:g}"
+    return f"Best c={float(best['C'])}{gamma} CV {result}"

@@ -1,0 +1,1 @@
+"""Data files, range files and model files."""

@@ -1,0 +1,49 @@
+"""The bytes of a file, unpacked if need be, and never more of them than memory can hold."""
+
+import bz2
+import gzip
+import io
+import os
+import re
+import zlib
+from pathlib import Path
+from typing import TypeAlias
+
+from svmqp.files.errors import DataError
+from svmqp.runtime.machine import memory_bytes
+
+FileName: TypeAlias = str | os.PathLike[str]
+
+
+def check_size(size: float, what: FileName) -> None:
+    """Refuse at once what would take over half the memory."""
+    if size > memory_bytes() // 2:
+        raise DataError(
+            f"{what} is too large: it needs {size / 2**30:,.1f} GB, and the limit is half the "
+            f"memory, {memory_bytes() / 2**31:,.1f} GB"
+        )
+
+
+def read_content(path: FileName) -> bytes:
+    try:
+        check_size(os.stat(path).st_size, path)
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror}") from error
+    # The name is no guide: browsers unpack a download and keep its ".gz".
+    if content.startswith(b"\x1f\x8b"):
+        return _unpacked(gzip.open(io.BytesIO(content)), path)
+    if re.match(rb"BZh[1-9](1AY&SY|\x17rE8P)", content):
+        return _unpacked(bz2.open(io.BytesIO(content)), path)
+    return content
+
+
+def _unpacked(stream: io.BufferedIOBase, path: FileName) -> bytes:
+    content = io.BytesIO()
+    try:
+        while piece := stream.read(2**24):
+            content.write(piece)
+            check_size(content.tell(), f"{path}, unpacked,")
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(f"{path} is damaged: {error}") from error
+    return content.getvalue()

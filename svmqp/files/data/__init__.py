@@ -1,0 +1,1 @@
+"""Readers for samples and labels. `reading.read_table` chooses among them."""

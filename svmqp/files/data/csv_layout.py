@@ -1,0 +1,135 @@
+"""Works out from the first rows of a CSV file how it is laid out."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from itertools import islice
+from typing import NamedTuple
+
+from svmqp.files.content import FileName
+from svmqp.files.data.table import Hints, as_number
+from svmqp.files.errors import DataError, quoted
+
+SAMPLE_ROWS = 200
+DELIMITERS = "\t;,| "  # the first that fits wins, so decimal commas do not split cells
+MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"}
+
+Cells = list[str]
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    decimal: str
+    skipped: int  # rows before the data: titles and the header
+    header: Cells | None
+    width: int
+    longest: int  # cells in any of the first rows, empty ones included
+
+
+def find_layout(text: str, path: FileName, hints: Hints) -> Layout:
+    delimiter, rows = _split(text, path)
+    filled = [number for number, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise DataError(f"{path} is empty")
+    width = _usual([_length(rows[number]) for number in filled])
+    start = next((n for n in filled if not _is_title(rows[n], width)), filled[0])
+    below = [rows[number] for number in filled if number > start]
+    decimal = hints.decimal or _decimal_mark([rows[start], *below], delimiter, path)
+
+    has_header = hints.header
+    if has_header is None:
+        has_header = _is_header(rows[start], below, hints.label, f"{path}, row {start + 1}")
+    if not has_header:  # then a short row with a number in it is data with a gap, not a title
+        start = next((n for n in filled if n >= start or any(map(_is_number, rows[n]))), start)
+    header = None
+    if has_header:
+        header = [rows[start][0].lstrip("# "), *rows[start][1 : _length(rows[start])]]
+        if len(header) == width - 1 and _are_row_names([row[0] for row in below]):
+            header.insert(0, "")  # R leaves out the corner above its row names
+        width = max(width, len(header))
+        header += [""] * (width - len(header))
+    return Layout(delimiter, decimal, start + has_header, header, width, max(map(len, rows)))
+
+
+def _split(text: str, path: FileName) -> tuple[str, list[Cells]]:
+    """The delimiter that cuts most rows into the same number of cells, and those rows."""
+    lines = list(islice(io.StringIO(text[: 2**24]), SAMPLE_ROWS))
+    if len(text) > 2**24 and len(lines) > 2:
+        lines.pop()  # it may be cut short
+    best: tuple[float, str, list[Cells]] | None = None
+    for delimiter in DELIMITERS:
+        source = [line.strip() + "\n" for line in lines] if delimiter == " " else lines
+        try:
+            reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+            rows = [[cell.strip() for cell in row] for row in reader]
+        except csv.Error:
+            continue
+        counts = [len(row) for row in rows if any(row)] or [1]
+        share = counts.count(_usual(counts)) / len(counts) if _usual(counts) > 1 else 0
+        if share > 0.5:
+            return delimiter, rows
+        if best is None or share > best[0]:
+            best = share, delimiter, rows
+    if best is None:
+        raise DataError(f"{path} is neither libsvm text nor a table")
+    return best[1:]
+
+
+def _usual(counts: list[int]) -> int:
+    return max(Counter(counts).items(), key=lambda item: item[::-1])[0]
+
+
+def _length(row: Cells) -> int:
+    """Without the empty cells that spreadsheets leave at the end."""
+    return max(position + 1 for position, cell in enumerate(row) if cell)
+
+
+def _is_number(cell: str) -> bool:
+    return any(math.isfinite(as_number(cell, mark)) for mark in ".,")
+
+
+def _is_title(row: Cells, width: int) -> bool:
+    cells = [cell for cell in row if cell]
+    short = len(cells) < width - 1 or len(cells) == 1 < width
+    return short and not _is_number(cells[0])
+
+
+def _are_row_names(cells: Cells) -> bool:
+    return cells == [str(number + 1) for number in range(len(cells))]
+
+
+def _is_header(first: Cells, below: list[Cells], label: str | None, place: str) -> bool:
+    """A header has words where the rows below have numbers."""
+    if label in first and not _is_number(label or ""):
+        return True
+    cells = first
+    if below:
+        numeric = Counter(k for row in below[:20] for k, cell in enumerate(row) if _is_number(cell))
+        cells = [cell for k, cell in enumerate(first) if 2 * numeric[k] >= len(below[:20])]
+    numbers = [cell for cell in cells if _is_number(cell)]
+    words = [cell for cell in cells if cell.lower() not in MISSING and not _is_number(cell)]
+    counting = len(numbers) > 2 and numbers == [str(k) for k in range(len(numbers))]
+    if words and (counting or len(words) > len(numbers)):
+        return True
+    if counting or (words and below):
+        raise DataError(
+            f"{place} could be a header or data, for it has {quoted((words or numbers)[0])} and "
+            f"{quoted(numbers[-1])}; say which with --header or --no-header"
+        )
+    return False
+
+
+def _decimal_mark(rows: list[Cells], delimiter: str, path: FileName) -> str:
+    cells = [cell for row in rows for cell in row if "," in cell and _is_number(cell)]
+    if not cells:
+        return "."
+    if all(re.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in cells):
+        has_points = any("." in cell and _is_number(cell) for row in rows for cell in row)
+        if has_points or delimiter != ";":
+            raise DataError(
+                f"{path}: the comma in {quoted(cells[0])} could mark decimals or thousands; "
+                "use --decimal , or save the file without thousands separators"
+            )
+    return ","

@@ -1,0 +1,168 @@
+"""Reads libsvm's model files: lines of a keyword and its values, then "SV" and the vectors."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from svmqp.files.content import FileName
+from svmqp.files.data.forms import compact, serial_numbers, shifted
+from svmqp.files.data.libsvm_text import parse_lines
+from svmqp.files.data.table import as_number
+from svmqp.files.errors import DataError, quoted
+from svmqp.files.models.libsvm_writer import KERNEL_PARAMETERS
+from svmqp.files.models.names import CLASSIFIERS, KERNELS, KINDS, REGRESSORS
+from svmqp.files.models.record import Record
+from svmqp.kernels.kernel import Kernel
+from svmqp.model.libsvm import MARKS, LibsvmModel, pairs_in_order, reordered
+from svmqp.runtime.arrays import Array
+from svmqp.training.assembly import with_w
+
+KEYWORDS = (
+    *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
+    *("label", "probA", "probB", "prob_density_marks", "nr_sv"),
+)
+
+
+def is_libsvm_model(content: bytes) -> bool:
+    return bool(re.match(rb"(\xef\xbb\xbf)?\s*svm_type\s", content))
+
+
+class _Header:
+    def __init__(self, content: bytes, path: FileName) -> None:
+        self.path = path
+        self.entries: dict[str, tuple[int, list[str]]] = {}
+        for number, line in enumerate(content.decode("utf-8-sig", "replace").split("\n"), 1):
+            if not line.split():
+                continue
+            key, *words = line.split()
+            if key not in KEYWORDS or key in self.entries:
+                raise DataError(f"{path}, line {number}: unexpected keyword {quoted(key)}")
+            self.entries[key] = number, words
+
+    def _words(self, key: str) -> list[str]:
+        if key not in self.entries:
+            raise DataError(f"{self.path} is not a whole libsvm model: it has no line {key!r}")
+        return self.entries[key][1]
+
+    def fault(self, key: str, wanted: str) -> DataError:
+        return DataError(f"{self.path}, line {self.entries[key][0]}: {key} must be {wanted}")
+
+    def choice(self, key: str, names: Mapping[str, str]) -> str:
+        """Our name for the word on this line."""
+        for ours, theirs in names.items():
+            if self._words(key) == [theirs]:
+                return ours
+        raise self.fault(key, "one of " + ", ".join(names.values()))
+
+    def numbers(self, key: str, count: int = 1, least: float = -np.inf) -> Array:
+        values = np.array([as_number(word) for word in self._words(key)])
+        if len(values) != count or not np.isfinite(values).all():
+            raise self.fault(key, "a number" if count == 1 else f"{count:,} numbers")
+        if values.min() < least:
+            raise self.fault(key, f"at least {least:g}")
+        return values
+
+    def integers(self, key: str, count: int = 1, least: float = -np.inf) -> Array:
+        values = self.numbers(key, count, least)
+        if (values != np.rint(values)).any() or np.abs(values).max() > 2**31:
+            raise self.fault(key, "whole, and fit in 32 bits")
+        return values.astype(np.int64)
+
+
+def parse_libsvm_model(content: bytes, path: FileName, width: int | None = None) -> Record:
+    """`width` is the number of features, where the support vectors do not show them all."""
+    mark = re.search(rb"^SV[ \t\r]*\n", content, re.MULTILINE)
+    if mark is None or not content.rstrip(b" \t").endswith(b"\n"):
+        raise DataError(f"{path} is not a whole libsvm model: it ends too soon")
+    header = _Header(content[: mark.start()], path)
+    kind, kernel = header.choice("svm_type", KINDS), _kernel(header)
+    count, total = int(header.integers("nr_class", least=2)[0]), header.integers("total_sv")[0]
+    if kind not in CLASSIFIERS and count != 2:
+        raise header.fault("nr_class", f"2 for {KINDS[kind]}")
+    intercept = -header.numbers("rho", count * (count - 1) // 2)
+    first_line = content.count(b"\n", 0, mark.end()) + 1
+    lines = parse_lines(content[mark.end() :], path, count - 1, first_line)
+    if len(lines.leads) != total:
+        raise header.fault("total_sv", f"{len(lines.leads):,}, the support vectors that follow")
+
+    parameters: dict[str, Any] = {"kernel": kernel.name}
+    parameters |= {name: getattr(kernel, name) for name in KERNEL_PARAMETERS.get(kernel.name, ())}
+    fields: dict[str, Any] = {"coef": lines.leads.T, "intercept": intercept}
+    classes, order = None, np.arange(total)
+    if kind in CLASSIFIERS:
+        classes, order = _sort_classes(header, count, fields)
+        parameters |= {"probability": "sigmoids" in fields, "break_ties": False}
+    else:
+        fields["counts"] = np.array([total], np.int32)
+        if kind in REGRESSORS and "probA" in header.entries:
+            fields["laplace_scale"] = float(header.numbers("probA")[0])
+        if kind not in REGRESSORS and "prob_density_marks" in header.entries:
+            fields["density_marks"] = header.numbers("prob_density_marks", MARKS)
+    fields["coef"] = np.ascontiguousarray(fields["coef"])
+
+    precomputed = kernel.name == "precomputed"
+    support = np.arange(total)
+    if precomputed:
+        support = serial_numbers(
+            lines.X, lines.first_index, lambda row: f"{path}, line {lines.numbers[row]}"
+        )[order]
+    needed = int(support.max(initial=0)) + 1 if precomputed else lines.X.shape[1]
+    if width is not None and width < needed:
+        raise ValueError(f"n_features is {width}, but {path} uses {needed} features.")
+    width = needed if width is None else width
+    model = LibsvmModel(
+        kernel=kernel,
+        support=support.astype(np.int32),
+        vectors=np.empty((0, 0)) if precomputed else compact(shifted(lines.X[order], 0, width)[0]),
+        precision=_precision(kind, kernel, fields["coef"]),
+        first_index=1 if precomputed else lines.first_index,
+        **fields,
+    )
+    fast = with_w(model) if kernel.name == "linear" else model
+    shape = (width if precomputed else int(total), width)
+    return Record(
+        kind, parameters, fast, [], shape, classes, None if classes is None else np.ones(count)
+    )
+
+
+def _kernel(header: _Header) -> Kernel:
+    name = header.choice("kernel_type", KERNELS)
+    readers = {
+        "degree": lambda: header.integers("degree", least=0),
+        "gamma": lambda: header.numbers("gamma", least=0),
+        "coef0": lambda: header.numbers("coef0"),
+    }
+    return Kernel(name, **{key: readers[key]().item() for key in KERNEL_PARAMETERS.get(name, ())})
+
+
+def _precision(kind: str, kernel: Kernel, coef: Array) -> str:
+    """float32 changes no predicted class, so a large RBF model may use it if its decisions stay
+    within libsvm's usual tolerance. Regression prints its decisions in full.
+    """
+    is_large = kind not in REGRESSORS and kernel.name == "rbf" and coef.shape[1] > 2000
+    with np.errstate(over="ignore"):
+        return "float32" if is_large and 2.0**-19 * np.linalg.norm(coef) < 1e-3 else "float64"
+
+
+def _sort_classes(header: _Header, count: int, fields: dict[str, Any]) -> tuple[Array, Array]:
+    """Turn `fields` from the file's order of classes to the sorted one.
+
+    Returns the sorted classes, and the new order of the support vectors.
+    """
+    labels, counts = header.integers("label", count), header.integers("nr_sv", count, least=0)
+    if len(np.unique(labels)) < count:
+        raise header.fault("label", f"{count} different numbers")
+    if counts.sum() != fields["coef"].shape[1]:
+        raise header.fault("nr_sv", "numbers that add up to total_sv")
+    order = np.argsort(labels)
+    index, sign = pairs_in_order(order)
+    flip = -1 if count == 2 else 1  # with two classes, our function is positive for the second
+    coef, vectors = reordered(fields["coef"], counts, order)
+    fields["coef"], fields["intercept"] = flip * coef, flip * sign * fields["intercept"][index]
+    fields["counts"], fields["label_order"] = counts[order].astype(np.int32), np.argsort(order)
+    if "probA" in header.entries or "probB" in header.entries:
+        A, B = (header.numbers(key, len(index))[index] for key in ("probA", "probB"))
+        fields["sigmoids"] = np.column_stack([-A, -flip * sign * B])
+    return labels[order], vectors

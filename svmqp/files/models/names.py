@@ -1,0 +1,18 @@
+"""Our names beside libsvm's, in the order of its options -s and -t."""
+
+KINDS = {
+    "SVM": "c_svc",
+    "NuSVC": "nu_svc",
+    "OneClassSVM": "one_class",
+    "SVR": "epsilon_svr",
+    "NuSVR": "nu_svr",
+}
+CLASSIFIERS, REGRESSORS = ("SVM", "NuSVC"), ("SVR", "NuSVR")
+
+KERNELS = {
+    "linear": "linear",
+    "poly": "polynomial",
+    "rbf": "rbf",
+    "sigmoid": "sigmoid",
+    "precomputed": "precomputed",
+}

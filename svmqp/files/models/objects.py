@@ -1,0 +1,170 @@
+"""Between scikit-learn objects and the nodes of a model file.
+
+A file chooses among the classes listed here. No name in it is ever imported.
+"""
+
+import inspect
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sklearn import decomposition, pipeline, preprocessing
+from sklearn.utils.validation import check_is_fitted
+
+import svmqp
+from svmqp import features
+from svmqp.files.models import schema
+from svmqp.files.models.names import CLASSIFIERS, KINDS
+from svmqp.files.models.record import Record
+from svmqp.files.models.schema import SEARCHES, Node
+from svmqp.model.model import Model
+from svmqp.problem.certificate import Certificate
+from svmqp.training.machine import Machine
+
+_INPUT = ("n_features_in_", "feature_names_in_")
+_SPECTRUM = ("components_", "explained_variance_", "explained_variance_ratio_", "singular_values_")
+
+# The public attributes that make up the fitted state of each class that needs no more.
+STATES: dict[type, tuple[str, ...]] = {
+    features.CenterDigit: (),
+    features.HOG: (),
+    features.CNN: ("weights_", "classes_", "image_shape_", "steps_"),
+    preprocessing.StandardScaler: ("mean_", "var_", "scale_", "n_samples_seen_"),
+    preprocessing.MinMaxScaler: (
+        *("min_", "scale_", "data_min_", "data_max_", "data_range_", "n_samples_seen_"),
+    ),
+    preprocessing.MaxAbsScaler: ("scale_", "max_abs_", "n_samples_seen_"),
+    preprocessing.RobustScaler: ("center_", "scale_"),
+    preprocessing.Normalizer: (),
+    decomposition.PCA: (*_SPECTRUM, "mean_", "n_components_", "n_samples_", "noise_variance_"),
+    decomposition.TruncatedSVD: _SPECTRUM,
+}
+SEARCH_STATE = ("best_params_", "best_score_", "best_index_", "cv_results_", "n_splits_")
+# The parameter that holds the parts of each composite.
+PARTS = {pipeline.Pipeline: "steps", pipeline.FeatureUnion: "transformer_list"}
+
+CLASSES: dict[str, type] = {
+    kind.__name__: kind
+    for kind in (
+        *(
+            getattr(svmqp, name)
+            for name in (*KINDS, *SEARCHES, "RangeScaler")
+            if name in dir(svmqp)
+        ),
+        *STATES,
+        *PARTS,
+    )
+}
+
+
+def to_node(estimator: Any) -> Node:
+    kind, name = type(estimator), type(estimator).__name__
+    if CLASSES.get(name) is not kind:
+        raise ValueError(
+            f"Cannot save a {kind.__module__}.{name}: a model file holds no code, so it is limited "
+            f"to svmqp's own and these classes of scikit-learn's: "
+            f"{', '.join(n for n, c in CLASSES.items() if c.__module__.startswith('sklearn'))}."
+        )
+    parameters = estimator.get_params(deep=False)
+    if kind in PARTS:
+        parts = [
+            [label, part if part is None or isinstance(part, str) else to_node(part)]
+            for label, part in parameters.pop(PARTS[kind])
+        ]
+        parameters.pop("memory", None)  # a cache on this computer
+        return {"type": name, "parameters": parameters, "state": {"steps": parts}}
+    check_is_fitted(estimator)
+    if name in KINDS:
+        return schema.record_node(_to_record(estimator))
+    if name == "RangeScaler":
+        names = getattr(estimator, "feature_names_in_", None)
+        return schema.ranges_node(estimator.ranges_, estimator.n_features_in_, names)
+    state = {key: vars(estimator)[key] for key in _state_names(kind) if key in vars(estimator)}
+    if name in SEARCHES:
+        state["best"] = to_node(estimator.best_estimator_)
+        if not isinstance(parameters["cv"], int | np.integer | None):  # a splitter is code
+            del parameters["cv"]
+        if callable(parameters["scoring"]):
+            del parameters["scoring"]
+    return {"type": name, "parameters": parameters, "state": state}
+
+
+def from_node(node: Node) -> Any:
+    name, state = node["type"], node["state"]
+    if name not in CLASSES:
+        raise ValueError(f"it holds a {name!r:.40}, which this version of svmqp does not know")
+    kind = CLASSES[name]
+    # scikit-learn drops a parameter now and then, which must not make old files unreadable.
+    accepted = inspect.signature(kind).parameters
+    parameters = {key: value for key, value in node["parameters"].items() if key in accepted}
+    if kind in PARTS:
+        parameters.pop("memory", None)
+        parameters[PARTS[kind]] = [
+            (label, from_node(part) if isinstance(part, dict) else part)
+            for label, part in state["steps"]
+        ]
+        return kind(**parameters)
+    estimator = kind(**parameters)
+    if name in KINDS:
+        _restore(estimator, schema.node_record(node))
+    elif name == "RangeScaler":
+        estimator.ranges_ = schema.node_ranges(node)
+        _restore_input(estimator, state["width"], state["feature_names"])
+    else:
+        vars(estimator).update({key: state[key] for key in _state_names(kind) if key in state})
+        if name in SEARCHES:
+            estimator.best_estimator_ = from_node(state["best"])
+        check_is_fitted(estimator)
+    return estimator
+
+
+def _state_names(kind: type) -> tuple[str, ...]:
+    return (*STATES.get(kind, SEARCH_STATE), *_INPUT)
+
+
+def _to_record(estimator: Any) -> Record:
+    is_imported = estimator.certificate_.status == "unknown"
+    return Record(
+        kind=type(estimator).__name__,
+        parameters=estimator.get_params(deep=False),
+        model=estimator._model,
+        machines=[] if is_imported else estimator._machines,
+        shape=estimator.shape_fit_,
+        classes=getattr(estimator, "classes_", None),
+        class_weight=getattr(estimator, "class_weight_", None),
+        feature_names=getattr(estimator, "feature_names_in_", None),
+    )
+
+
+def _restore(estimator: Any, record: Record) -> None:
+    estimator.shape_fit_ = record.shape
+    _restore_input(estimator, record.shape[1], record.feature_names)
+    if record.kind in CLASSIFIERS:
+        estimator.classes_, estimator.class_weight_ = record.classes, record.class_weight
+    estimator._keep(record.model, record.machines or _unknown_machines(record.model))
+    if not record.machines:
+        estimator.fit_status_ = 0
+
+
+def _restore_input(estimator: Any, width: int, feature_names: Any) -> None:
+    estimator.n_features_in_ = width
+    if feature_names is not None:
+        estimator.feature_names_in_ = feature_names
+
+
+def _unknown_machines(model: Model) -> list[Machine]:
+    """A libsvm file keeps the decision functions, and nothing of how they were found."""
+    certificate = Certificate("unknown", np.nan, np.nan, np.nan, np.nan, "no", np.nan, "libsvm", 0)
+    coef, sign = model.pair_coef(), -1 if len(model.counts) > 2 else 1
+    return [
+        Machine(
+            support=model.support[coef.indices[start:stop]],
+            coef=sign * coef.data[start:stop],
+            intercept=sign * float(intercept),
+            w=None,
+            slack=np.full(stop - start, np.nan),
+            margin=np.nan,
+            certificate=certificate,
+        )
+        for (start, stop), intercept in zip(pairwise(coef.indptr), model.intercept, strict=True)
+    ]
