@@ -6,9 +6,10 @@ import numpy as np
 
 from svmqp.kernels.custom import FunctionGram, PrecomputedGram, RbfByDifferences
 from svmqp.kernels.dense import DenseGram
-from svmqp.kernels.gram import Gram
+from svmqp.kernels.gram import BlockGram, Gram
 from svmqp.kernels.kernel import Kernel
 from svmqp.kernels.moments import Moments, is_wide, moments
+from svmqp.kernels.panels import PanelGram, origin_for_panels
 from svmqp.kernels.wide import WideGram
 from svmqp.runtime.arrays import Array, Rows, byte_size
 from svmqp.runtime.team import Team
@@ -38,12 +39,15 @@ def make_gram(
     if kernel.name == "linear":
         dtype = np.float64
     gram: Gram
-    if is_wide(X):
+    room += byte_size(X)
+    if dtype == np.float32 and (origin := origin_for_panels(kernel, X, room)) is not None:
+        gram = PanelGram(kernel, X, origin, team)
+    elif is_wide(X):
         gram = WideGram(kernel, X, dtype)
     else:
         columns = columns or moments(X, np.ones(X.shape[0]), team)
         centred = kernel.name == "rbf" or (kernel.name == "linear" and balanced)
-        gram = DenseGram(kernel, X, columns, centred, dtype, room + byte_size(X), team)
+        gram = DenseGram(kernel, X, columns, centred, dtype, room, team)
 
     largest = float(gram.magnitude.max())
     if not largest < LARGEST_VALUE**0.5:
@@ -51,14 +55,17 @@ def make_gram(
             "The kernel overflows float64 on X. Scale the features, or lower gamma or degree."
         )
     if dtype == np.float32 and not 1e-6 < largest < (40 if kernel.name == "rbf" else 1e6):
-        return make_gram(kernel, X, team, balanced=balanced, columns=columns, room=room)
+        return make_gram(
+            kernel, X, team, balanced=balanced, columns=columns, room=room - byte_size(X)
+        )
     if kernel.name == "rbf" and largest > 1e3:
         return FunctionGram(kernel, X, RbfByDifferences(kernel.gamma))
     return gram
 
 
-def in_float64(gram: Gram, rows: Array, team: Team) -> Gram:
+def in_float64(gram: Gram, rows: Array, team: Team) -> BlockGram:
     """Some rows of a float32 Gram matrix, prepared again from the data."""
     exact = make_gram(gram.kernel, gram.X[gram.rows[rows]], team)
+    assert isinstance(exact, BlockGram)
     exact.X, exact.rows = gram.X, gram.rows[rows]
     return exact

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.kernels.gram import Gram
+from svmqp.kernels.gram import BlockGram
 from svmqp.kernels.kernel import Kernel
 from svmqp.kernels.wide import squared_lengths
 from svmqp.runtime.arrays import EPS, Array, Rows, dense, slices
 
 
-class PrecomputedGram(Gram):
+class PrecomputedGram(BlockGram):
     """X holds kernel values; `rows` are the columns of it that count."""
 
     def __init__(self, kernel: Kernel, X: Array) -> None:
@@ -38,7 +38,7 @@ class PrecomputedGram(Gram):
         return np.ascontiguousarray(values[np.ix_(rows, self.rows[columns])], dtype=np.float64)
 
 
-class FunctionGram(Gram):
+class FunctionGram(BlockGram):
     """Every block is one call of `function(A, B)`."""
 
     width = 256

@@ -12,14 +12,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmqp.kernels.gram import Gram
+from svmqp.kernels.gram import BlockGram
 from svmqp.kernels.kernel import Kernel
 from svmqp.kernels.moments import Moments
-from svmqp.runtime.arrays import Array, Rows, dense, row_slices
+from svmqp.runtime.arrays import Array, Rows, dense, row_slices, slices
 from svmqp.runtime.team import Team
 
 
-class DenseGram(Gram):
+class DenseGram(BlockGram):
     """Keeps the prepared rows if they fit in `room` bytes, and prepares them anew if not."""
 
     def __init__(
@@ -36,9 +36,9 @@ class DenseGram(Gram):
         self.dtype, self.room = dtype, room
         # Centring keeps an offset in the data from using up the digits of the product.
         self.origin = moments.mean if centred else np.zeros(X.shape[1])
-        self.typical = np.abs(moments.mean) + 4 * np.sqrt(moments.variance)
         # A feature that is 0 in all our rows adds nothing to a product with them.
         self.features = np.flatnonzero((moments.variance > 0) | (moments.mean != self.origin))
+        self.typical = (np.abs(moments.mean) + 4 * np.sqrt(moments.variance))[self.features]
         self.width = len(self.features) + (0 if kernel.name == "linear" else 2)
         self.stored = np.empty((len(self), self.width), dtype) if self._fits(len(self)) else None
 
@@ -99,8 +99,7 @@ class DenseGram(Gram):
             w += weights[part] @ self.prepared(rows[part])
         return w
 
-    def scores(self, w: Array) -> Array:
+    def scores(self, w: Array, team: Team) -> Array:
         """Z w."""
-        if self.stored is not None:
-            return self.stored @ w
-        return np.concatenate([self.prepared(p) @ w for p in row_slices(len(self), self.width)])
+        parts = slices(len(self), 2**21 // max(1, self.width))
+        return np.concatenate(team.map(lambda rows: self.prepared(rows) @ w, parts))

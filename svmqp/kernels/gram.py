@@ -1,27 +1,27 @@
-"""A kernel matrix that is never built whole: blocks of it are computed on request."""
+"""A kernel matrix that is never built whole: parts of it are computed on request."""
 
-import copy
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from svmqp.kernels.kernel import Kernel
-from svmqp.runtime.arrays import Array, Rows, slices
+from svmqp.kernels.loops import add_rows
+from svmqp.runtime.arrays import Array, Rows, shallow_copy, slices
 from svmqp.runtime.team import Team
 
 TILE = 2**18  # kernel values in one task: about what a core's cache holds
+NO_SLOTS = np.empty(0, np.intp)
 
 
 class Gram(ABC):
-    """K[i, j] = k(X[rows[i]], X[rows[j]]), and the kernel between other samples and those.
-
-    Samples first become *queries*, the form in which `block` multiplies them.
-    """
+    """K[i, j] = k(X[rows[i]], X[rows[j]])."""
 
     dtype: Any = np.float64
     magnitude: Array  # see Kernel.magnitude
-    width = 1  # about how many multiplications one kernel value costs
+    width = 1  # what one kernel value costs, in multiplications by BLAS
+    lazy_rows = 0  # up to this size, a block's rows are best computed one by one, on demand
 
     def __init__(self, kernel: Kernel, X: Rows) -> None:
         self.kernel, self.X = kernel, X
@@ -29,6 +29,28 @@ class Gram(ABC):
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def take(self, rows: Array) -> Self:
+        """The Gram matrix of some of our rows."""
+        part = shallow_copy(self)
+        part.rows, part.magnitude = self.rows[rows], self.magnitude[rows]
+        return part
+
+    @abstractmethod
+    def sweep(
+        self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
+    ) -> Array:
+        """Return weights @ K[rows], and write the first few of those rows to store[slots]."""
+
+    def matrix(self, team: Team) -> Array:
+        """All of K."""
+        K, every = np.empty((len(self), len(self)), self.dtype), np.arange(len(self))
+        self.sweep(every, None, K, every, team)
+        return K
+
+
+class BlockGram(Gram):
+    """Computes rectangular blocks. Samples first become *queries*, the form that `block` takes."""
 
     @abstractmethod
     def queries(self, X: Rows) -> Any:
@@ -42,22 +64,36 @@ class Gram(ABC):
         """Some of our own rows as queries."""
         return self.queries(self.X[self.rows[rows]])
 
-    def take(self, rows: Array) -> Self:
-        """The Gram matrix of some of our rows."""
-        part = copy.copy(self)
-        part.rows, part.magnitude = self.rows[rows], self.magnitude[rows]
-        return part
-
     def tile_shape(self, queries: int) -> tuple[int, int]:
         """Rows and columns of one task. With many features, BLAS wants larger tiles."""
-        values = TILE * (4 if self.width > 256 else 1)
-        height = max(1, min(queries, values // 1024))
-        return height, max(64, min(values // height, 2**24 // self.width, 8192))
+        values = TILE * (2 if self.width > 256 else 1)
+        height = max(1, min(queries, 512))
+        return height, max(64, min(values // height, 2**22 // self.width, 4096))
+
+    def sweep(
+        self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
+    ) -> Array:
+        product = np.zeros(len(self))
+
+        def tile(part: slice, queries: Any, columns: slice) -> None:
+            K = self.block(queries, columns)
+            store[slots[part], columns] = K[: len(slots[part])]
+            if weights is not None and K.dtype == np.float64:
+                product[columns] += weights[part] @ K
+            elif weights is not None:
+                add_rows(product[columns], K, np.arange(len(K)), weights[part], 0)
+
+        height, width = self.tile_shape(len(rows))
+        width = min(width, max(256, team.share(len(self), height * (self.width + 64))))
+        for part in slices(len(rows), height):
+            team.map(partial(tile, part, self.own(rows[part])), slices(len(self), width))
+        return product
 
     def matrix(self, team: Team) -> Array:
-        """All of K."""
-        if len(self) ** 2 * (self.width + 32) < 2**24:
+        if len(self) ** 2 * (self.width + 64) < 2**25:
             return self.block(self.own(slice(None)))
+        if self.width < 128:  # copying the mirror image would cost more than computing it
+            return super().matrix(team)
         K = np.empty((len(self), len(self)), self.dtype)
 
         def fill(rows: slice) -> None:

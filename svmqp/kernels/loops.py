@@ -49,3 +49,12 @@ def add_dots(out: Array, matrix: Array, weights: Array) -> None:
         for i in range(len(weights)):
             total += matrix[r, i] * weights[i]
         out[r] += total
+
+
+@compiled
+def gather_rows(out: Array, which: Array, matrix: Array, rows: Array, columns: Array) -> None:
+    """out[which] = matrix[rows[which]][:, columns]."""
+    for k in which:
+        source, target = matrix[rows[k]], out[k]
+        for i in range(len(columns)):
+            target[i] = source[np.uintp(columns[i])]

@@ -42,4 +42,5 @@ def overall_variance(X: Rows, weights: Array, columns: Moments | None) -> float:
             spread = columns.mean - columns.mean.sum() / len(columns.mean)
             return float(columns.variance.sum() + spread @ spread) / len(spread)
         share = np.repeat(weights, np.diff(X.indptr)) / (weights.sum() * X.shape[1])
-        return float(share @ np.square(X.data, dtype=np.float64) - (share @ X.data) ** 2)
+        mean, zeros = share @ X.data, max(0.0, 1 - share.sum()) * (X.nnz < X.shape[0] * X.shape[1])
+        return float(share @ np.square(X.data - mean) + zeros * mean**2)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from svmqp.kernels.gram import Gram
+from svmqp.kernels.gram import BlockGram
 from svmqp.kernels.kernel import Kernel
 from svmqp.runtime.arrays import Array, Rows
 
@@ -19,7 +19,7 @@ def squared_lengths(X: Rows) -> Array:
     return np.asarray(X.multiply(X).sum(axis=1)).ravel()
 
 
-class WideGram(Gram):
+class WideGram(BlockGram):
     def __init__(self, kernel: Kernel, X: Rows, dtype: Any) -> None:
         super().__init__(kernel, X)
         self.dtype = dtype

@@ -10,9 +10,11 @@ from scipy import sparse
 
 from svmqp.kernels.choice import make_gram
 from svmqp.kernels.custom import PrecomputedGram
-from svmqp.kernels.gram import Gram
+from svmqp.kernels.gram import BlockGram, Gram
 from svmqp.kernels.kernel import Kernel
 from svmqp.kernels.loops import add_dots
+from svmqp.kernels.panel_loops import Mixing
+from svmqp.kernels.panels import PanelGram, mixing_of
 from svmqp.model.voting import class_pairs
 from svmqp.runtime.arrays import Array, Rows, dense, row_slices, slices
 from svmqp.runtime.team import Team
@@ -48,46 +50,67 @@ class Model:
             return np.vstack(team.map(lambda rows: dense(X[rows] @ w), parts)) + self.intercept
         if not len(self.support):
             return np.tile(self.intercept, (X.shape[0], 1))
-        values = self._expand(self._gram, X, team)
-        if self._gram.dtype == np.float32:
-            # No sign may depend on rounding, or on which other rows are in the batch.
-            doubtful = np.flatnonzero(~(np.abs(values) > self.float32_error).all(axis=1))
-            if len(doubtful):
-                values[doubtful] = self._expand(self._exact_gram, X[doubtful], team)
+        if self._gram.dtype == np.float64:
+            return self._expand(self._exact_gram, X, team)
+        parts = slices(X.shape[0], min(2**16, 2**22 // len(self.intercept)))
+        return np.vstack([self._in_float32(X[rows], team) for rows in parts])
+
+    def _in_float32(self, X: Rows, team: Team) -> Array:
+        gram, error = self._gram, self._float32_error
+        if isinstance(gram, PanelGram):
+            values, magnitude = gram.expand(X, self._mixing, team)
+            values += self.intercept
+            if self.kernel.name != "rbf":  # far from the support vectors an RBF fades instead
+                error = error * magnitude[:, None]
+        else:
+            assert isinstance(gram, BlockGram)
+            values = self._expand(gram, X, team)
+        # No sign may depend on rounding, or on which other rows are in the batch.
+        doubtful = np.flatnonzero(~(np.abs(values) > error).all(axis=1))
+        if len(doubtful):
+            values[doubtful] = self._expand(self._exact_gram, X[doubtful], team)
         return values
 
     @cached_property
-    def float32_error(self) -> Array:
-        """A bound on the error of each function with a float32 RBF kernel.
-
-        A kernel value is off by about 2⁻²⁴·magnitude², and independent errors add as squares.
-        """
-        terms = np.square(self.coef * self._gram.magnitude**2)
-        by_class = np.array([terms[:, rows].sum(axis=1) for rows in self._classes])
-        error = 16 * np.sqrt(self._sum_pairs(by_class[None])[0])
-        if len(self.coef) > 1:  # these sums run in float32 too
-            by_class = np.array([np.abs(self.coef[:, rows]).sum(axis=1) for rows in self._classes])
-            error += 2 * self._sum_pairs(by_class[None])[0]
+    def _float32_error(self) -> Array:
+        """A bound for each function. Independent errors in the terms add up as squares."""
+        size = self._gram.magnitude ** (2 if self.kernel.name == "rbf" else 1)
+        coef = abs(self.pair_coef())
+        error = 16 * np.sqrt(coef.power(2) @ size**2)
+        if len(self.coef) > 1 and not isinstance(self._gram, PanelGram):
+            error += 2 * coef.sum(axis=1)  # BLAS sums them in float32 too
         return 2.0**-24 * error
 
-    def _expand(self, gram: Gram, X: Rows, team: Team) -> Array:
-        height, width = gram.tile_shape(X.shape[0])
+    @cached_property
+    def _mixing(self) -> Mixing:
+        return mixing_of(self.pair_coef())
+
+    def _expand(self, gram: BlockGram, X: Rows, team: Team) -> Array:
+        n = X.shape[0]
+        height = min(
+            max(64, team.share(n, len(gram) * (gram.width + 64))), 2**20 // len(self.intercept)
+        )
+        height, width = gram.tile_shape(min(n, height))
         coef = self._coef_by_vector(gram.dtype)
 
         def of_rows(rows: slice) -> Array:
             queries = gram.queries(X[rows])
             sums = np.zeros((rows.stop - rows.start, len(self._classes), len(self.coef)))
-            for c, members in enumerate(self._classes):
-                for part in slices(members.stop, width, members.start):
-                    team.check()
-                    K = gram.block(queries, part)
-                    if len(self.coef) == 1 and K.dtype == np.float32:
-                        add_dots(sums[:, 0, 0], K, self.coef[0, part])
-                    else:
-                        sums[:, c] += K @ coef[part]
+            for part in slices(len(gram), width):
+                team.check()
+                K = gram.block(queries, part)
+                if len(self.coef) == 1 and K.dtype == np.float32:
+                    add_dots(sums[:, 0, 0], K, self.coef[0, part])
+                    continue
+                for c, members in enumerate(self._classes):
+                    start, stop = max(members.start, part.start), min(members.stop, part.stop)
+                    if start < stop:
+                        sums[:, c] += (
+                            K[:, start - part.start : stop - part.start] @ coef[start:stop]
+                        )
             return self._sum_pairs(sums)
 
-        return np.vstack(team.map(of_rows, slices(X.shape[0], height))) + self.intercept
+        return np.vstack(team.map(of_rows, slices(n, height))) + self.intercept
 
     def _sum_pairs(self, sums: Array) -> Array:
         """From sums[row, class, opponent] to the two classes' total for each pair."""
@@ -116,16 +139,20 @@ class Model:
         return self.w.T.tocsr() if sparse.issparse(self.w) else self.w.T
 
     @cached_property
-    def _exact_gram(self) -> Gram:
+    def _exact_gram(self) -> BlockGram:
         if self.kernel.name == "precomputed":
             return PrecomputedGram.of_columns(self.kernel, self.support)
-        return make_gram(self.kernel, self.vectors, Team())
+        gram = make_gram(self.kernel, self.vectors, Team())
+        assert isinstance(gram, BlockGram)
+        return gram
 
     @cached_property
     def _gram(self) -> Gram:
         if self.precision == "float64":
             return self._exact_gram
-        return make_gram(self.kernel, self.vectors, Team(), dtype=np.float32)
+        gram = make_gram(self.kernel, self.vectors, Team(), dtype=np.float32)
+        bounded = self.kernel.name == "rbf" or isinstance(gram, PanelGram)  # see _in_float32
+        return gram if bounded else self._exact_gram
 
     def pair_coef(self) -> Any:
         """The coefficients as a sparse matrix with one row for each function."""

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import mul
 
 import numpy as np
 
 from svmqp.problem.dual import Problem
-from svmqp.problem.optimality import levels
+from svmqp.problem.optimality import Conditions
 from svmqp.runtime.arrays import Array
 
 
@@ -46,29 +47,37 @@ def relative_gap(dual: float, primal: float) -> float:
     return max(0.0, primal - dual) / (max(abs(primal), abs(dual)) or 1.0)
 
 
-def squared_norm(problem: Problem, beta: Array, gradient: Array, level: list[float]) -> float:
+def squared_norm(problem: Problem, beta: Array, conditions: Conditions) -> float:
     """‖w‖² = βᵀKβ = βᵀ(t − g). Taking the level out first keeps the terms small."""
-    decision = problem.target - gradient + problem.per_variable(level)
-    return float(beta @ decision - np.dot(level, problem.totals))
+    decision = problem.target - conditions.gradient + problem.per_variable(conditions.levels)
+    return float(beta @ decision) - _price_of_sums(problem, conditions)
+
+
+def shortfall(problem: Problem, conditions: Conditions) -> Array:
+    """How far each row is inside its margin or outside its tube; for classes, 1 − y·f(x)."""
+    return problem.sign * (conditions.gradient - problem.per_variable(conditions.levels))
+
+
+def _price_of_sums(problem: Problem, conditions: Conditions) -> float:
+    return float(sum(map(mul, conditions.levels, problem.totals)))
 
 
 def objectives(
-    problem: Problem, beta: Array, gradient: Array, norms: tuple[float, float] | None = None
+    problem: Problem, beta: Array, conditions: Conditions, norms: tuple[float, float] | None = None
 ) -> tuple[float, float]:
     """The dual and the primal objective.
 
     A linear model carries its own w, and passes `norms` = (‖Σβx‖², ‖w‖²).
     """
-    level = levels(problem, beta, gradient)
-    of_beta, of_w = norms or (squared_norm(problem, beta, gradient, level),) * 2
+    of_beta, of_w = norms or (squared_norm(problem, beta, conditions),) * 2
     dual = float(problem.target @ beta) - of_beta / 2
-    shortfall = problem.sign * (gradient - problem.per_variable(level))  # classes: 1 − y·f(x)
     if not problem.hard:
-        loss = problem.cap @ np.maximum(shortfall, 0)
-        return dual, float(of_w / 2 + loss + np.dot(level, problem.totals))
+        loss = problem.cap @ np.maximum(shortfall(problem, conditions), 0)
+        return dual, float(of_w / 2 + loss + _price_of_sums(problem, conditions))
     if not np.array_equal(problem.target, problem.sign):  # a tube cannot be met by rescaling
         return dual, of_w / 2
-    nearest = 1 - float(shortfall.max())  # the smallest y·f(x): dividing by it makes w feasible
+    # Dividing w by the smallest y·f(x) makes it feasible.
+    nearest = 1 - float(shortfall(problem, conditions)[problem.cap > 0].max())
     return dual, of_w / 2 / nearest**2 if nearest > 0 else np.inf
 
 

@@ -1,6 +1,7 @@
 """Type names for arrays, and walking through a large array in pieces."""
 
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,8 @@ from scipy import sparse
 
 Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = Any  # samples by rows: an array of any numeric type, or a CSR matrix
+
+Value = TypeVar("Value")
 
 EPS = float(np.finfo(np.float64).eps)
 
@@ -32,3 +35,17 @@ def dense(X: Rows) -> Array:
 
 def byte_size(X: Rows) -> int:
     return X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
+
+
+def aligned(make: Callable[..., Array], size: int) -> Array:
+    """float32 from `np.zeros` or `np.empty`, starting on a cache line: vector loads need that."""
+    spare = make(size + 16, np.float32)
+    skip = -spare.__array_interface__["data"][0] % 64 // 4
+    return spare[skip : skip + size]
+
+
+def shallow_copy(value: Value) -> Value:
+    """`copy.copy` for a plain object, at a fraction of its cost."""
+    twin = object.__new__(type(value))
+    vars(twin).update(vars(value))
+    return twin

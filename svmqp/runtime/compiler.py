@@ -1,7 +1,7 @@
 """How loops are compiled.
 
-A compiled function calls only compiled functions of its own file: Numba's disk cache does
-not notice a change in another one.
+Numba's disk cache notices a change only in the file of the function that Python calls. After
+editing a loop that another file's loop calls, delete the `__pycache__` folders.
 """
 
 import sys

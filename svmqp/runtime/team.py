@@ -10,8 +10,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
+import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that it is limited too)
 from threadpoolctl import ThreadpoolController
+
+from svmqp.runtime.arrays import Array, aligned
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -57,6 +60,7 @@ class Team:
         self.threads = threads
         self._pool: ThreadPoolExecutor | None = None
         self._failure: BaseException | None = None
+        self._scratch: dict[int, Array] = {}
 
     def __enter__(self) -> Self:
         _blas.hold()
@@ -64,6 +68,7 @@ class Team:
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         self._failure = self._failure or error
+        self._scratch.clear()
         try:
             if self._pool is not None:
                 self._pool.shutdown(cancel_futures=True)
@@ -75,8 +80,25 @@ class Team:
         if self._failure is not None:
             raise CancelledError
 
+    def share(self, items: int, cost: float) -> int:
+        """How many items make a task, if each costs that many multiplications by BLAS.
+
+        A task should outlast waking a thread, yet be short enough for Ctrl-C.
+        """
+        even = -(-items // (2 * self.threads - 2 or 1))
+        return max(1, int(min(max(even, 1e7 / cost), 4e9 / cost)))
+
+    def scratch(self, size: int) -> Array:
+        """This thread's float32 workspace. New memory would cost a page fault every 4 kB."""
+        thread = threading.get_ident()
+        if len(self._scratch.get(thread, ())) < size:
+            self._scratch[thread] = aligned(np.empty, 2 * size)
+        return self._scratch[thread][:size]
+
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Run `task` on each item. A task may call `map` again: idle threads then help it."""
+        if len(items) == 1:
+            return [task(items[0])]
         results: list[Any] = [None] * len(items)
         waiting = iter(range(len(items)))
 

@@ -1,4 +1,4 @@
-"""Measures the error of a gradient that was built from float32 kernel values."""
+"""Bounds the error of a gradient that was built from float32 kernel values."""
 
 import numpy as np
 
@@ -10,16 +10,23 @@ from svmqp.solvers.point import Point
 SAFETY = 4  # the sample's largest error is about 2.5 standard deviations; this makes it 10
 
 
+def worst_case_floor(point: Point) -> Array:
+    """A bound that needs no measuring: as if the errors of all the terms had the same sign."""
+    magnitude = point.problem.magnitude
+    terms = magnitude * np.abs(point.beta)
+    return magnitude * (2.0**-24 * max(float(terms.sum()), 16 * float(terms @ terms) ** 0.5))
+
+
 def measured_floor(point: Point, team: Team) -> Array:
     """A bound on the error of each g, from recomputing 64 of them in float64."""
     problem, magnitude = point.problem, point.problem.magnitude
     beta = problem.per_row(point.beta)
     support = np.flatnonzero(beta)
     if not len(support):
-        return Point.floor(point)
+        return point.kernel_floor()
     # Rows spread over the data, and those whose terms are largest.
     spread = np.linspace(0, len(problem) - 1, 40).astype(np.intp)
-    heavy = [np.argsort(size)[-12:] for size in (magnitude, magnitude * np.abs(point.beta))]
+    heavy = [_largest(magnitude), _largest(magnitude * np.abs(point.beta))]
     sample = np.concatenate([spread, *heavy])
     samples = problem.gram.X[problem.gram.rows[problem.row[sample]]]
 
@@ -31,3 +38,9 @@ def measured_floor(point: Point, team: Team) -> Array:
     # Errors grow with a row's magnitude, but not down to nothing.
     size = np.maximum(magnitude, magnitude.mean())
     return SAFETY * size * np.max(np.abs(gradient - point.gradient[sample]) / size[sample])
+
+
+def _largest(values: Array) -> Array:
+    threshold = np.partition(values, max(0, len(values) - 12))[-12:][0]
+    above = np.flatnonzero(values > threshold)
+    return np.concatenate([above, np.flatnonzero(values == threshold)[: 12 - len(above)]])

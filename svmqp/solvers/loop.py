@@ -6,87 +6,79 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp.runtime.arrays import Array
-from svmqp.solvers.point import Point
+from svmqp.solvers.point import Block, CachedPoint, Point
 from svmqp.solvers.run import Answer, Run
 from svmqp.solvers.separability import require_separable
-from svmqp.solvers.working_set import choose
-
-ONE_BLOCK = 512  # a problem with no more variables is solved whole
-MOST_FREE = 1536  # free variables in a block; doubled while progress is slow, up to:
-MOST_FREE_EVER = 3072
-PATIENCE = 12  # rounds in which the violation should halve
+from svmqp.solvers.working_set import WorkingSet, contenders
 
 
 class Engine(NamedTuple):
-    name: str
-    solve: Callable[[Point, float, Run], Answer]
-    per_end: int  # fixed variables in a block from either end of the ranking
-    attempts: int  # blocks that it may fail on before another engine takes over
+    solve: Callable[[Block, float, Run], Answer]
+    attempts: int  # setbacks that it may have before another engine takes over
+    per_end: int  # the most fixed variables in a block from either end of the ranking
 
 
-def descend(point: Point, engine: Engine, tol: float, run: Run) -> bool:
+def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = False) -> bool:
     """Move `point` until it is optimal within `tol`, or as nearly as rounding allows.
 
     Returns False if a limit or the engine's failure ended it sooner.
     """
-    problem = point.problem
-    most_free, per_end, failures = MOST_FREE, min(128, engine.per_end), 0
-    mark, rounds_since_mark, last_support, travel = np.inf, 0, -np.inf, 0.0
+    working_set = WorkingSet(point.problem, engine.per_end)
+    setbacks, travel = 0, 0.0
     while True:
-        violation, floor = point.violation(), point.floor()
-        run.history.append((run.iterations, violation))
-        aim = point.aim(tol, violation)
-        if _settled(point, violation, floor, aim):
+        violation, aim = point.violation(), tol if inner else point.aim(tol)
+        run.record(violation, point.beta)
+        if _settled(point, aim):
             return True
-        run.state = f"violation {violation:.2g}, {np.count_nonzero(point.beta)} support vectors"
+        setbacks += working_set.is_stuck(point)
         # Even a run that is out of time gets one round, so that its model is usable.
-        if failures >= engine.attempts or (run.limit_reached() and run.iterations):
+        if setbacks >= engine.attempts or (run.limit_reached() and run.iterations):
             return False
+        noise = float(point.floor.min())
+        aim = max(0.6 * aim - 2 * noise, noise, 1e-300)  # with room to spare, to save a round
 
-        if violation < mark / 2:
-            mark, rounds_since_mark = violation, 0
-        elif (rounds_since_mark := rounds_since_mark + 1) % PATIENCE == 0:
-            support = np.count_nonzero(point.beta)
-            crowded = np.count_nonzero(problem.free(point.beta)) > most_free
-            # Neither is the support still growing, nor would a larger block help.
-            failures += not crowded and abs(support - last_support) < per_end
-            most_free, last_support = min(2 * most_free, MOST_FREE_EVER), support
+        if isinstance(point, CachedPoint) and working_set.may_shrink(violation, aim):
+            variables = contenders(point)
+            if len(variables) < 0.3 * len(point.beta):
+                # Shrinking: the other rows look settled, so their g can wait for these.
+                part = point.narrowed(variables)
+                setbacks += 0 if descend(part, engine, aim, run, inner=True) else engine.attempts
+                point.move(variables, part.beta)
+                continue
 
-        whole = len(problem) <= ONE_BLOCK
-        variables = problem.cap.nonzero()[0] if whole else choose(point, most_free, per_end)
-        per_end = min(2 * per_end, engine.per_end)
-        block = point.restrict(variables)
+        variables = working_set.choose(point)
+        block, iterations = point.restrict(variables), run.iterations
         # Rows outside the block will pull it away again, so solving it finely would be wasted.
-        least = float(floor.min())
-        block_aim = max(0 if whole else 0.15 * violation, 0.9 * aim - 2 * least, least, 1e-300)
-        answer = engine.solve(block, block_aim, run)
-        if problem.hard and not answer.reached and problem.gram.dtype == np.float64:
+        answer = engine.solve(block, aim if working_set.whole else max(violation / 8, aim), run)
+        if block.problem.hard and not answer.reached and block.problem.gram.dtype == np.float64:
             require_separable(block)
+        step = answer.beta - block.beta
+        working_set.adapt(step, run.iterations - iterations)
+        if _accept(point, block, variables, answer, step):
+            setbacks += not answer.reached
+        else:
+            setbacks = engine.attempts
 
-        step, before = answer.beta - block.beta, point.copy()
-        point.move(variables, answer.beta, answer.w)
-        improved = _gain(before, point, variables, step) > 0 or point.violation() < violation
-        if not improved:
-            point.beta, point.gradient, point.w = before.beta, before.gradient, before.w
-        failures += engine.attempts if not improved else not answer.reached
-
-        travel = np.hypot(travel, problem.magnitude[variables] @ np.abs(step))
-        if point.w is None and travel > 2 * point.weight():  # its rounding is no longer dust
-            point.recompute()
+        travel = np.hypot(travel, block.problem.magnitude @ np.abs(step))
+        if point.w is None and not inner and travel > 2 * point.weight():
+            point.recompute()  # the rounding of so many moves is no longer dust
             travel = 0.0
 
 
-def _settled(point: Point, violation: float, floor: Array, aim: float) -> bool:
-    if violation > aim + 2 * floor.max():
-        return False
-    return point.violation(floor) <= aim or point.violation(-floor) <= 0
+def _settled(point: Point, aim: float) -> bool:
+    violation, doubt = point.violation(), 2 * point.floor.max()
+    if abs(violation - aim) > doubt:
+        return violation < aim
+    return point.violation(+1) <= aim or point.violation(-1) <= 0
 
 
-def _gain(before: Point, after: Point, variables: Array, step: Array) -> float:
-    """How much the dual rose: for a quadratic, the step times the mean of the two gradients."""
-    slope = (before.gradient[variables] + after.gradient[variables]) / 2
-    # The step sums to zero only up to rounding, so leave out the level that g shares.
-    for group in before.problem.restrict(variables, before.beta).groups:
-        size = np.abs(step[group])
-        slope[group] -= slope[group] @ size / (size.sum() or 1)
-    return float(step @ slope)
+def _accept(point: Point, block: Block, variables: Array, answer: Answer, step: Array) -> bool:
+    """Move to the engine's answer, unless that is no better."""
+    before, level = point.copy(), block.problem.per_variable(block.conditions.levels)
+    point.move(variables, answer.beta, answer.w)
+    # For a quadratic, the gain is the step times the mean of the two gradients.
+    gain = step @ ((before.gradient[variables] + point.gradient[variables]) / 2 - level)
+    if gain > 0 or point.violation() < before.violation():
+        return True
+    vars(point).update(vars(before))
+    return False

@@ -1,113 +1,152 @@
 """A feasible β together with its gradient g = t − Kβ, kept up to date as β moves.
 
-The three kinds differ only in how they multiply by K.
+The kinds of point differ only in how they multiply by K. No array of a point is ever changed
+in place, so a copy costs nothing.
 """
 
-import copy
 from abc import ABC, abstractmethod
-from functools import cached_property
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from svmqp.kernels.cache import RowCache
 from svmqp.kernels.dense import DenseGram
-from svmqp.problem import optimality
+from svmqp.kernels.gram import Gram
 from svmqp.problem.certificate import objectives
 from svmqp.problem.dual import Problem
-from svmqp.runtime.arrays import EPS, Array
+from svmqp.problem.optimality import Conditions
+from svmqp.runtime.arrays import EPS, Array, shallow_copy
 from svmqp.runtime.team import Team
 
 WHOLE_MATRIX_ROWS = 512
 
 
 class Point(ABC):
-    K: Array  # the kernel between the variables; only a block has it
     w: Array | None = None
     outside = 0.0  # in a block: the share of `weight` from the variables that stay fixed
 
     def __init__(self, problem: Problem, beta: Array, gradient: Array) -> None:
-        self.problem, self.beta, self.gradient = problem, beta, gradient
+        self.problem = problem
+        self.place(beta, gradient)
+
+    def place(self, beta: Array, gradient: Array) -> None:
+        self.beta, self.gradient = beta, gradient
+        self._conditions: Conditions | None = None
+        self._floor: Array | None = None
 
     @abstractmethod
-    def _push(self, variables: Array, step: Array) -> None:
-        """g −= K[:, variables] @ step."""
+    def _gradient_after(self, gradient: Array, variables: Array, step: Array, beta: Array) -> Array:
+        """gradient − K[:, variables] @ step, for a step that ends at `beta`."""
 
     @abstractmethod
-    def restrict(self, variables: Array) -> "Point":
+    def restrict(self, variables: Array) -> "Block":
         """The block of some variables, with the others held fixed."""
 
-    def move(self, variables: Array, beta: Array, w: Array | None = None) -> None:
+    def move(self, variables: Array, values: Array, w: Array | None = None) -> None:
         """Give some variables new values."""
-        step = beta - self.beta[variables]
-        self.beta[variables] = beta
-        moved = step.nonzero()[0]
+        beta, step = self.beta.copy(), values - self.beta[variables]
+        beta[variables] = values
+        moved = (step != 0).nonzero()[0]
         if len(moved):
-            self._push(variables[moved], step[moved])
+            self.place(
+                beta, self._gradient_after(self.gradient, variables[moved], step[moved], beta)
+            )
 
     def recompute(self) -> None:
         """Compute g from scratch, which drops the rounding that the moves have piled up."""
-        self.gradient = self.problem.target.copy()
-        support = self.beta.nonzero()[0]
+        beta, gradient = self.beta, self.problem.target
+        support = (beta != 0).nonzero()[0]
         if len(support):
-            self._push(support, self.beta[support])
+            gradient = self._gradient_after(gradient, support, beta[support], beta)
+        self.place(beta, gradient)
 
     def copy(self) -> Self:
-        twin = copy.copy(self)
-        twin.beta, twin.gradient = self.beta.copy(), self.gradient.copy()
-        return twin
+        return shallow_copy(self)
 
     def relocated(self, problem: Problem, beta: Array) -> Self:
         """A feasible point near `beta` of a problem with other caps, on the same kernel rows."""
         twin = self.copy()
         twin.problem = problem
+        twin.place(self.beta, self.gradient)
         twin.move(np.arange(len(beta)), problem.feasible(beta))
         return twin
 
-    def violation(self, error: Array | None = None) -> float:
-        return optimality.violation(self.problem, self.beta, self.gradient, error)
+    @property
+    def conditions(self) -> Conditions:
+        self._conditions = self._conditions or Conditions(self.problem, self.beta, self.gradient)
+        return self._conditions
 
-    def aim(self, tol: float, violation: float) -> float:
-        """`tol`, or less where the decisions span less than 1, as with a tiny C, nu or unit."""
-        decisions = self.problem.target - self.gradient
-        return tol * min(1.0, max(float(decisions.max() - decisions.min()), violation))
+    @property
+    def floor(self) -> Array:
+        """How far rounding may have moved each g."""
+        if self._floor is None:
+            self._floor = self._rounding()
+        return self._floor
+
+    def _rounding(self) -> Array:
+        return self.kernel_floor()
+
+    def kernel_floor(self) -> Array:
+        """About eps·|K||β|: no method that works on K in float64 gets below it."""
+        return self.problem.magnitude * (EPS * self.weight()) + 4 * EPS * abs(self.problem.target)
 
     def weight(self) -> float:
         """Σ |β|·magnitude: the size of the terms that add up to g."""
         return self.outside + float(self.problem.magnitude @ np.abs(self.beta))
 
-    def floor(self) -> Array:
-        """How far rounding may have moved each g: about eps·|K||β|."""
-        return EPS * (self.problem.magnitude * self.weight() + 4 * np.abs(self.problem.target))
+    def violation(self, floors: float = 0) -> float:
+        """The KKT violation; with floors=1 the most, and with −1 the least, that it can be."""
+        if not floors:
+            return self.conditions.violation
+        return self.conditions.violation_with(self.floor if floors == 1 else floors * self.floor)
+
+    def aim(self, tol: float) -> float:
+        """`tol`, or less where the decisions span less than 1, as with a tiny C, nu or unit."""
+        if self.violation() >= 1:
+            return tol
+        decisions = self.problem.target - self.gradient
+        return tol * min(1.0, max(float(decisions.max() - decisions.min()), self.violation()))
 
     def objectives(self) -> tuple[float, float]:
-        return objectives(self.problem, self.beta, self.gradient)
+        return objectives(self.problem, self.beta, self.conditions)
 
     def consistent(self, tol: float) -> bool:
         """Whether g belongs to β. Only a point that carries its own w can fail this."""
         return True
 
-    def _block(self, variables: Array, K: Array) -> "MatrixPoint":
-        problem = self.problem.restrict(variables, self.beta)
-        block = MatrixPoint(problem, self.beta[variables], self.gradient[variables], K)
+    def _weigh(self, block: "Block") -> "Block":
         block.outside = max(0.0, self.weight() - block.weight())
         return block
 
 
-class MatrixPoint(Point):
-    """All of K is at hand: a small problem, or a block of a large one."""
+class Block(Point):
+    """A small problem, or part of a large one: few enough variables to hold all their K."""
 
-    def __init__(self, problem: Problem, beta: Array, gradient: Array, K: Array) -> None:
+    def __init__(
+        self, problem: Problem, beta: Array, gradient: Array, kernel: Array | Gram, team: Team
+    ) -> None:
         super().__init__(problem, beta, gradient)
-        self.K = K
+        self.kernel, self.team = kernel, team  # one row for each variable; K itself once needed
 
-    def _push(self, variables: Array, step: Array) -> None:
-        self.gradient -= step @ self.K.take(variables, axis=0)
+    @property
+    def K(self) -> Array:
+        if isinstance(self.kernel, Gram):
+            self.kernel = self.kernel.matrix(self.team)
+        return self.kernel
 
-    def restrict(self, variables: Array) -> Point:
+    def _gradient_after(self, gradient: Array, variables: Array, step: Array, beta: Array) -> Array:
+        if 4 * len(variables) < len(beta):
+            return gradient - step @ self.K.take(variables, axis=0)
+        return gradient - np.bincount(variables, step, len(beta)) @ self.K
+
+    def restrict(self, variables: Array) -> "Block":
         if len(variables) == len(self.beta):
             return self
-        return self._block(variables, submatrix(self.K, variables))
+        problem, K = self.problem.restrict(variables, self.beta), submatrix(self.K, variables)
+        return self._weigh(
+            Block(problem, self.beta[variables], self.gradient[variables], K, self.team)
+        )
 
 
 class CachedPoint(Point):
@@ -116,30 +155,55 @@ class CachedPoint(Point):
     def __init__(self, problem: Problem, beta: Array, gradient: Array, cache: RowCache) -> None:
         super().__init__(problem, beta, gradient)
         self.cache = cache
-        self.measured_floor: Array | None = None  # set by an audit of a float32 kernel
+        self.known_floor: Array | None = None  # from an audit, or from the whole problem
 
-    def _push(self, variables: Array, step: Array) -> None:
+    def _gradient_after(self, gradient: Array, variables: Array, step: Array, beta: Array) -> Array:
         problem = self.problem
+        wanted = problem.row[problem.free(beta)] if len(self.cache.store) else variables
+        if len(problem) == len(problem.gram):
+            return gradient - self.cache.times(variables, step, wanted)
         by_row = problem.per_row(step, variables)
-        rows = by_row.nonzero()[0]
-        wanted = np.zeros(len(by_row), bool)
-        wanted[problem.row[problem.free(self.beta)]] = True
-        self.gradient -= self.cache.times(rows, by_row[rows], wanted)[problem.row]
+        rows = (by_row != 0).nonzero()[0]
+        return gradient - self.cache.times(rows, by_row[rows], wanted)[problem.row]
 
-    def restrict(self, variables: Array) -> Point:
-        return self._block(variables, self.cache.block(self.problem.row[variables]))
+    def restrict(self, variables: Array) -> Block:
+        whole = len(variables) == len(self.beta)
+        problem = self.problem if whole else self.problem.restrict(variables, self.beta)
+        lazy = problem.gram.lazy_rows >= len(variables)
+        kernel = problem.gram.take(problem.row) if lazy else self.cache.block(problem.row)
+        beta, gradient = self.beta[variables], self.gradient[variables]
+        block = Block(problem, beta, gradient, kernel, self.cache.team)
+        return block if problem.gram.dtype == np.float32 else self._weigh(block)
 
-    def floor(self) -> Array:
+    def narrowed(self, variables: Array) -> "CachedPoint":
+        """The problem in some variables alone. Its kernel rows are as short as it is small."""
+        problem, cache = self.problem.restrict(variables, self.beta), self.cache
+        rows, row = np.unique(problem.row, return_inverse=True)
+        if len(rows) == len(row):
+            rows, row = problem.row, np.arange(len(row))
+        problem = replace(problem, gram=problem.gram.take(rows), row=row)
+        beta, gradient = self.beta[variables], self.gradient[variables]
+        part = CachedPoint(
+            problem, beta, gradient, RowCache(problem.gram, cache.spare(), cache.team)
+        )
+        part.trust(self.floor[variables])
+        part.outside = max(0.0, self.weight() - part.weight())
+        return part
+
+    def trust(self, floor: Array | None) -> None:
+        self.known_floor = self._floor = floor
+
+    def _rounding(self) -> Array:
+        if self.known_floor is not None:
+            return self.known_floor
         if self.problem.gram.dtype == np.float64:
-            return super().floor()
-        if self.measured_floor is not None:
-            return self.measured_floor
+            return self.kernel_floor()
         # Until then a guess: independent errors of 2⁻²⁴ in the entries add up as squares.
-        magnitude = self.problem.magnitude
-        return 2.0**-24 * magnitude * float(np.linalg.norm(magnitude * self.beta))
+        terms = self.problem.magnitude * self.beta
+        return self.problem.magnitude * (2.0**-24 * float(terms @ terms) ** 0.5)
 
 
-class LinearPoint(Point):
+class LinearPoint(Block):
     """The linear kernel K = ZZᵀ on centred features Z, for which g = t − Zw.
 
     w is carried along and never rebuilt as Zᵀβ: with large features that sum cancels most of
@@ -151,56 +215,50 @@ class LinearPoint(Point):
     def __init__(
         self, problem: Problem, beta: Array, gradient: Array, Z: DenseGram, w: Array, team: Team
     ) -> None:
-        super().__init__(problem, beta, gradient)
-        self.Z, self.w, self.team = Z, w, team  # Z has one row for each variable
+        super().__init__(problem, beta, gradient, Z, team)
+        self.Z, self.w = Z, w
 
-    @cached_property
-    def K(self) -> Array:  # type: ignore[override]
-        return self.Z.matrix(self.team)
+    def _gradient_after(self, gradient: Array, variables: Array, step: Array, beta: Array) -> Array:
+        return self._gradient_of(self.w + self.Z.combine(variables, step))
 
-    def _push(self, variables: Array, step: Array) -> None:
-        self._set_w(self.w + self.Z.combine(variables, step))
-
-    def _set_w(self, w: Array) -> None:
+    def _gradient_of(self, w: Array) -> Array:
         self.w = w
-        self.gradient = self.problem.target - self.Z.scores(w)
+        return self.problem.target - self.Z.scores(w, self.team)
 
-    def move(self, variables: Array, beta: Array, w: Array | None = None) -> None:
+    def move(self, variables: Array, values: Array, w: Array | None = None) -> None:
         if w is None:
-            super().move(variables, beta)
+            super().move(variables, values)
         else:
-            self.beta[variables] = beta
-            self._set_w(w)
+            beta = self.beta.copy()
+            beta[variables] = values
+            self.place(beta, self._gradient_of(w))
 
     def recompute(self) -> None:
-        self._set_w(self._w_of_beta())
+        self.place(self.beta, self._gradient_of(self.w_of_beta()))
 
-    def _w_of_beta(self) -> Array:
-        support = self.beta.nonzero()[0]
+    def w_of_beta(self) -> Array:
+        support = (self.beta != 0).nonzero()[0]
         return self.Z.combine(support, self.beta[support])
 
-    def restrict(self, variables: Array) -> Point:
+    def restrict(self, variables: Array) -> Block:
         if len(variables) == len(self.beta):
             return self
         problem, Z = self.problem.restrict(variables, self.beta), self.Z.take(variables)
-        block = LinearPoint(
-            problem, self.beta[variables], self.gradient[variables], Z, self.w, self.team
-        )
-        block.outside = max(0.0, self.weight() - block.weight())
-        return block
+        beta, gradient = self.beta[variables], self.gradient[variables]
+        return self._weigh(LinearPoint(problem, beta, gradient, Z, self.w, self.team))
 
-    def floor(self) -> Array:
-        terms = float(self.Z.typical[self.Z.features] @ np.abs(self.w))
+    def _rounding(self) -> Array:
+        terms = float(self.Z.typical @ np.abs(self.w))
         return EPS * (terms + 4 * np.abs(self.problem.target))
 
     def objectives(self) -> tuple[float, float]:
-        of_beta = self._w_of_beta()
+        of_beta = self.w_of_beta()
         norms = float(of_beta @ of_beta), float(self.w @ self.w)
-        return objectives(self.problem, self.beta, self.gradient, norms)
+        return objectives(self.problem, self.beta, self.conditions, norms)
 
     def consistent(self, tol: float) -> bool:
         """The last condition, w = Zᵀβ. A mismatch r adds ½‖r‖² to the duality gap."""
-        mismatch = float(np.linalg.norm(self.w - self._w_of_beta()))
+        mismatch = float(np.linalg.norm(self.w - self.w_of_beta()))
         shifts_g = mismatch * float(self.problem.magnitude.max())
         return shifts_g <= tol or mismatch**2 <= tol**2 * abs(self.objectives()[0])
 
@@ -212,15 +270,16 @@ def submatrix(K: Array, rows: Array) -> Array:
 def point_at(problem: Problem, beta: Array, cache_bytes: int, team: Team) -> Point:
     """The kind of point that suits the problem, placed at `beta`."""
     gram, gradient = problem.gram, problem.target
+    twice = len(problem) > len(gram)
     point: Point
     if isinstance(gram, DenseGram) and gram.kernel.name == "linear":
-        Z = gram if len(problem) == len(gram) else gram.take(problem.row)
+        Z = gram.take(problem.row) if twice else gram
         point = LinearPoint(problem, beta, gradient, Z, np.zeros(gram.width), team)
     elif len(gram) <= WHOLE_MATRIX_ROWS and gram.dtype == np.float64:
         K = gram.matrix(team)
-        K = K if len(problem) == len(gram) else submatrix(K, problem.row)
-        point = MatrixPoint(problem, beta, gradient, K)
+        point = Block(problem, beta, gradient, submatrix(K, problem.row) if twice else K, team)
     else:
         point = CachedPoint(problem, beta, gradient, RowCache(gram, cache_bytes, team))
-    point.recompute()
+    if beta.any():
+        point.recompute()
     return point

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.problem.optimality import levels, pulls
 from svmqp.runtime.arrays import EPS, Array
 from svmqp.solvers.interior import damped_cholesky
-from svmqp.solvers.point import LinearPoint, Point, submatrix
+from svmqp.solvers.point import Block, LinearPoint, Point, submatrix
 from svmqp.solvers.run import Answer, Run
 
 FLOP_LIMIT = 3e10
@@ -24,14 +23,14 @@ class _Direction(NamedTuple):
     w: Array | None = None
 
 
-def polish(block: Point, aim: float, run: Run) -> Answer:
+def polish(block: Block, aim: float, run: Run) -> Answer:
     point, problem = block.copy(), block.problem
     free = problem.free(point.beta)
     full_step, best_residual, strikes, flops = False, np.inf, 0, 0.0
     for _ in range(50 + 4 * len(free)):
-        noise = point.floor() / 16  # the floor is a cautious bound: try to get below it
+        noise = point.floor / 16  # the floor is a cautious bound: try to get below it
         if (
-            point.violation(-noise) <= 0
+            point.violation(-1 / 16) <= 0
             or flops > FLOP_LIMIT
             or run.limit_reached() == "time_limit"
         ):
@@ -52,10 +51,10 @@ def polish(block: Point, aim: float, run: Run) -> Answer:
         except ArithmeticError:  # an indefinite kernel
             break
         flops += np.count_nonzero(free) ** 3 / 3
-    return Answer(point.beta, reached=point.violation(-point.floor()) <= aim, w=point.w)
+    return Answer(point.beta, reached=point.violation(-1) <= aim, w=point.w)
 
 
-def _pivots(point: Point, free: Array) -> list[int | None]:
+def _pivots(point: Block, free: Array) -> list[int | None]:
     """In each group, the free variable with the smallest kernel values: its g is the sharpest."""
     size = np.where(free, point.problem.magnitude, np.inf)
     return [
@@ -64,10 +63,10 @@ def _pivots(point: Point, free: Array) -> list[int | None]:
     ]
 
 
-def _excess(point: Point, free: Array) -> Array:
+def _excess(point: Block, free: Array) -> Array:
     """How far each g lies on the wrong side of its group's level."""
     problem, g = point.problem, point.gradient
-    middles = levels(problem, point.beta, g)
+    middles = point.conditions.levels
     pivots = _pivots(point, free)
     level = problem.per_variable(
         [
@@ -75,23 +74,22 @@ def _excess(point: Point, free: Array) -> Array:
             for middle, pivot in zip(middles, pivots, strict=True)
         ]
     )
-    rising, falling = pulls(problem, point.beta, g)
-    return np.maximum(rising - level, level - falling)
+    return np.maximum(point.conditions.rising - level, level - point.conditions.falling)
 
 
-def _newton_step(point: Point, free: Array) -> bool:
+def _newton_step(point: Block, free: Array) -> bool:
     """Move the free variables. Returns False if one met a bound, and takes it out of `free`."""
     problem = point.problem
     # Each group's sum stays fixed because its pivot gives up whatever the others gain.
     chosen = _pivots(point, free)
     pivots = np.array([pivot for pivot in chosen if pivot is not None], dtype=np.intp)
-    pivot_of = problem.per_variable([pivot or 0 for pivot in chosen])
+    pivot_of = np.full(len(free), problem.per_variable([pivot or 0 for pivot in chosen]))
     others = np.flatnonzero(free & (pivot_of != np.arange(len(free))))
     if not len(others):
         return True
     partner = pivot_of[others]
     slope = point.gradient[others] - point.gradient[partner]
-    if isinstance(point, LinearPoint) and Point.floor(point).max() > 1e-9:
+    if isinstance(point, LinearPoint) and point.kernel_floor().max() > 1e-9:
         direction = _from_features(point, others, partner, slope)
     else:
         direction = _from_kernel(point.K, others, partner, slope)
@@ -136,7 +134,7 @@ def _from_features(point: LinearPoint, others: Array, partner: Array, slope: Arr
     inside = slope @ U
     flat = slope - U @ inside  # the part along which β can slide without changing w
     flat -= U @ (flat @ U)
-    if np.abs(flat).max() > 8 * point.floor().max() + 1e-9 * np.abs(slope).max():
+    if np.abs(flat).max() > 8 * point.floor.max() + 1e-9 * np.abs(slope).max():
         return _Direction(flat, np.inf, None if not rank else np.zeros_like(point.w))
     return _Direction(U @ (inside / S**2), 1.0, (inside / S) @ Vt)
 
@@ -147,12 +145,11 @@ def snap(point: Point) -> None:
     Otherwise one of them could pass for free and decide the intercept.
     """
     problem, beta = point.problem, point.beta
-    alpha = np.abs(beta)
-    bound = np.where(alpha > problem.cap / 2, problem.sign * problem.cap, 0)
+    bound = problem.nearest_bound(beta)
     distance = np.abs(beta - bound)
-    dust = np.flatnonzero((distance > 0) & (distance <= 64 * EPS * alpha.sum()))
+    dust = np.flatnonzero((distance > 0) & (distance <= 64 * EPS * np.abs(beta).sum()))
     if len(dust):
         trial = point.copy()
         trial.move(dust, bound[dust], point.w)
-        if trial.violation() <= point.violation() + 128 * point.floor().min():
-            point.beta, point.gradient = trial.beta, trial.gradient
+        if trial.violation() <= point.violation() + 128 * point.floor.min():
+            point.place(trial.beta, trial.gradient)

@@ -14,11 +14,11 @@ import numpy as np
 
 from svmqp.runtime.arrays import Array, row_slices
 from svmqp.solvers.interior import Programme, damped_cholesky, minimise
-from svmqp.solvers.point import LinearPoint, Point
+from svmqp.solvers.point import Block, LinearPoint
 from svmqp.solvers.run import Answer, Run
 
 
-def primal(point: Point, aim: float, run: Run) -> Answer:
+def primal(point: Block, aim: float, run: Run) -> Answer:
     """Solve the whole problem at once."""
     assert isinstance(point, LinearPoint)
     problem, Z = point.problem, point.Z.prepared(slice(None))

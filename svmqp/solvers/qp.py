@@ -9,15 +9,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from svmqp.problem.optimality import levels
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.interior import Programme, damped_cholesky, minimise
-from svmqp.solvers.point import Point
+from svmqp.solvers.point import Block
 from svmqp.solvers.polish import polish
 from svmqp.solvers.run import Answer, Run
 
 
-def qp(block: Point, aim: float, run: Run) -> Answer:
+def qp(block: Block, aim: float, run: Run) -> Answer:
     problem, size = block.problem, len(block.beta)
     programme, unit = dual_programme(block)
     optimum = minimise(programme, run)
@@ -34,7 +33,7 @@ def qp(block: Point, aim: float, run: Run) -> Answer:
     return polish(start, aim, run)
 
 
-def dual_programme(block: Point) -> tuple[Programme, float]:
+def dual_programme(block: Block) -> tuple[Programme, float]:
     """The block's dual in x = α / unit, and that unit."""
     problem, K, size = block.problem, block.K, len(block.beta)
     sign, hard = problem.sign, problem.hard
@@ -44,7 +43,7 @@ def dual_programme(block: Point) -> tuple[Programme, float]:
     # The fixed variables act through the gradient: the block's own target is g + Kβ.
     target = block.gradient + K @ block.beta
     if block.outside:
-        target -= problem.per_variable(levels(problem, block.beta, block.gradient))
+        target -= problem.per_variable(block.conditions.levels)
 
     # cvxopt starts from numbers near 1 and has absolute floors in its tolerances, so choose
     # units in which α and the objective are near 1 too.

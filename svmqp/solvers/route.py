@@ -6,7 +6,7 @@ import numpy as np
 
 from svmqp.kernels.choice import in_float64
 from svmqp.problem.certificate import Certificate, relative_gap
-from svmqp.solvers.audit import measured_floor
+from svmqp.solvers.audit import measured_floor, worst_case_floor
 from svmqp.solvers.loop import Engine, descend
 from svmqp.solvers.point import CachedPoint, LinearPoint, Point, point_at
 from svmqp.solvers.polish import polish, snap
@@ -19,9 +19,9 @@ from svmqp.solvers.working_set import choose
 
 SMALL = 2000  # rows: up to here a fit runs in float64 and is polished to the exact optimum
 
-SMO = Engine("smo", smo, per_end=512, attempts=1)
-QP = Engine("qp", qp, per_end=256, attempts=4)
-POLISH = Engine("polish", polish, per_end=64, attempts=2)
+SMO = Engine(smo, attempts=1, per_end=512)
+QP = Engine(qp, attempts=4, per_end=128)
+POLISH = Engine(polish, attempts=2, per_end=128)
 
 
 def improve(point: Point, solver: str, tol: float, run: Run, exact: bool = True) -> Point:
@@ -88,7 +88,7 @@ def _attempt(point: Point, name: str, tol: float, run: Run, exact: bool) -> Poin
 
 
 def _polished(point: Point, tol: float, run: Run) -> Point:
-    if np.count_nonzero(point.problem.free(point.beta)) > (
+    if np.count_nonzero(point.conditions.free) > (
         SMALL if len(point.problem.gram) <= SMALL or point.w is not None else SMALL // 4
     ):
         return point
@@ -102,35 +102,37 @@ def _polished(point: Point, tol: float, run: Run) -> Point:
 
 
 def _better(first: Point, second: Point, tol: float) -> Point:
-    return min(first, second, key=lambda p: (not p.consistent(tol), p.violation(p.floor())))
+    return min(first, second, key=lambda p: (not p.consistent(tol), p.violation(+1)))
 
 
 def _proven(point: Point, tol: float) -> bool:
-    return point.violation(point.floor()) <= tol and point.consistent(tol)
+    return point.violation(+1) <= tol and point.consistent(tol)
 
 
 def _descend_in_float32(point: CachedPoint, tol: float, run: Run) -> bool:
     """SMO on float32 kernel values. Returns False if the rest needs float64."""
-    point.measured_floor = None
     run.engines.append("smo")
+    point.trust(None)
     for _ in range(3):
         settled = descend(point, SMO, 0.95 * tol, run)
-        point.measured_floor = measured_floor(point, run.team)
-        aim = point.aim(tol, point.violation())
-        if point.violation(point.floor()) <= aim or run.limit_reached():
+        aim = point.aim(tol)
+        point.trust(worst_case_floor(point))
+        if point.violation(+1) > aim:
+            point.trust(measured_floor(point, run.team))
+        if point.violation(+1) <= aim or run.limit_reached():
             return True
-        if not settled or 4 * point.floor().min() > aim:
+        if not settled or 4 * point.floor.min() > aim:
             break
     return False
 
 
 def verdict(point: Point, tol: float, run: Run) -> Certificate:
-    violation, at_worst = point.violation(), point.violation(point.floor())
+    violation, at_worst = point.violation(), point.violation(+1)
     if at_worst <= tol and point.consistent(tol):
         status = "optimal" if run.convex else "stationary"
     else:
         # What is left of the violation, or of w − Σβx, may be nothing but rounding.
-        rounded = max(point.floor().max(), Point.floor(point).max()) > tol / 16
+        rounded = max(point.floor.max(), point.kernel_floor().max()) > tol / 16
         status = run.limit_reached() or ("rounding" if rounded else "stalled")
     dual, primal_objective = point.objectives()
     return Certificate(

@@ -24,12 +24,21 @@ class Run:
     iterations: int = 0
     engines: list[str] = field(default_factory=list)
     history: list[tuple[int, float]] = field(default_factory=list)  # iterations, violation
-    state: str = "starting"
+    beta: Array | None = None  # as last recorded
+
+    def record(self, violation: float, beta: Array) -> None:
+        self.history.append((self.iterations, violation))
+        self.beta = beta
+
+    def describe(self) -> str:
+        if self.beta is None:
+            return "starting"
+        return f"violation {self.history[-1][1]:.2g}, {np.count_nonzero(self.beta)} support vectors"
 
     def limit_reached(self) -> str | None:
         """The name of the limit that ends this run, if any. Long loops call this often."""
         self.team.check()
-        self.progress.show(lambda: self.state)
+        self.progress.show(self.describe)
         if self.iterations >= self.max_iter:
             return "max_iter"
         return "time_limit" if time.monotonic() >= self.deadline else None

@@ -13,10 +13,10 @@ from scipy.linalg import lapack
 
 from svmqp.errors import NotSeparableError
 from svmqp.runtime.arrays import EPS, Array
-from svmqp.solvers.point import LinearPoint, Point
+from svmqp.solvers.point import Block, LinearPoint
 
 
-def require_separable(block: Point) -> None:
+def require_separable(block: Block) -> None:
     """Raise `NotSeparableError` if the rows of this block already rule out a hard margin."""
     from scipy.optimize import nnls
 
@@ -49,7 +49,7 @@ def _linear_features(block: LinearPoint) -> tuple[Array, Array, float]:
     return Z, np.ones(len(Z)), 256 * EPS * np.sqrt(1 + Z.shape[1])
 
 
-def _kernel_features(block: Point) -> tuple[Array, Array, float]:
+def _kernel_features(block: Block) -> tuple[Array, Array, float]:
     """Rows F with FFᵀ = K up to rounding, by pivoted Cholesky."""
     problem, K = block.problem, block.K.astype(np.float64)
     diagonal = K.diagonal()

@@ -2,27 +2,100 @@
 
 import numpy as np
 
-from svmqp.problem.optimality import pulls
+from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.point import Point
+
+MOST_FREE = 2048  # free variables in a block; doubled once if progress is slow
+PATIENCE = 12  # rounds in which the violation should halve
+
+
+class WorkingSet:
+    """Chooses the blocks of one descent, and learns from how they went."""
+
+    def __init__(self, problem: Problem, per_end: int) -> None:
+        self.problem, lazy = problem, problem.gram.lazy_rows
+        self.whole = len(problem) <= max(per_end, min(lazy, 2048))  # one block is all of it
+        # Where a block's kernel is computed in full, its cost grows with the square.
+        self.most_per_end = per_end if lazy >= 2048 else min(per_end, 256)
+        self.per_end, self.most_free = min(128, per_end), MOST_FREE
+        self.rounds = self.rounds_at_mark = 0
+        self.mark = np.inf
+        self.places: Array | None = None
+
+    def choose(self, point: Point) -> Array:
+        if self.whole:
+            return (self.problem.cap > 0).nonzero()[0]
+        return choose(point, self.most_free, self.per_end)
+
+    def adapt(self, step: Array, iterations: int) -> None:
+        """Aim to spend about as much on a block as on its effect on the other rows."""
+        solving = iterations * len(step) / 2
+        updating = np.count_nonzero(step) * len(self.problem.gram) + 10**6
+        wanted = self.per_end // 2 if solving > updating else self.per_end * 2
+        self.per_end = min(max(wanted, 64), self.most_per_end)
+
+    def may_shrink(self, violation: float, aim: float) -> bool:
+        """Not before the margin has taken shape, nor just before the end. Dear rows are cached
+        at full length, and would be computed twice."""
+        short_of_cache = self.problem.gram.width <= 128 or self.rounds > PATIENCE
+        return self.rounds > 2 and not self.whole and short_of_cache and 16 * aim < violation < 1
+
+    def is_stuck(self, point: Point) -> bool:
+        """Whether many rounds have neither lowered the violation nor moved rows between bounds."""
+        self.rounds += 1
+        if point.violation() < self.mark / 2:
+            self.mark, self.rounds_at_mark = point.violation(), self.rounds
+        waited = self.rounds - self.rounds_at_mark
+        if not waited or waited % PATIENCE:
+            return False
+        free = point.conditions.free
+        crowded = np.count_nonzero(free) > self.most_free  # then slow progress is to be expected
+        earlier, self.places = self.places, np.sign(point.beta) * (1 + free)
+        self.most_free = 2 * MOST_FREE
+        return not crowded and earlier is not None and np.count_nonzero(earlier != self.places) < 64
 
 
 def choose(point: Point, most_free: int, per_end: int) -> Array:
     """The free variables, and the fixed ones that pull hardest upwards and downwards, sorted."""
-    problem, g = point.problem, point.gradient
-    free = problem.free(point.beta)
-    rising, falling = pulls(problem, point.beta, g)
+    conditions, groups = point.conditions, point.problem.groups
+    half, per_end = most_free // len(groups) // 2, per_end // len(groups)
+    # The worst violators tend to be neighbours, which a few steps satisfy together. To push
+    # many rows to their caps, a block must see the whole overlap: a spread of the others.
+    capped = 1 - np.count_nonzero(conditions.free) / max(1, np.count_nonzero(point.beta))
+    spread = int(per_end * min(max(capped, 0.1), 0.8))
     chosen = []
-    share = len(problem.groups)
-    for group in problem.groups:
-        inside = group.start + np.flatnonzero(free[group])
-        if len(inside) > most_free // share:  # too many: those farthest from agreeing
-            order, half = np.argsort(g[inside]), most_free // share // 2
-            inside = inside[np.concatenate([order[:half], order[-half:]])]
-        chosen.append(inside)
-        for pull in (rising[group], -falling[group]):
-            fixed = np.flatnonzero((pull > -np.inf) & ~free[group])
-            if len(fixed) > per_end // share:
-                fixed = fixed[np.argpartition(-pull[fixed], per_end // share)[: per_end // share]]
-            chosen.append(group.start + fixed)
+    for group, level in zip(groups, conditions.levels, strict=True):
+        free = conditions.free[group].nonzero()[0]
+        for slack in (level - conditions.rising[group], conditions.falling[group] - level):
+            slack[free] = np.inf
+            violators = (slack < 0).nonzero()[0]
+            if len(violators) > per_end:
+                slack[_spread(violators, spread)] = -np.inf
+            chosen.append(group.start + _smallest(slack, per_end))
+        if len(free) > 2 * half:  # too many: those farthest from agreeing
+            order = np.argsort(point.gradient[group][free])
+            free = free[np.concatenate([order[:half], order[-half:]])]
+        chosen.append(group.start + free)
     return np.sort(np.concatenate(chosen))
+
+
+def contenders(point: Point) -> Array:
+    """The variables that are free, or so near their level that they may yet move."""
+    conditions, reach = point.conditions, point.violation() / 2
+    level = point.problem.per_variable(conditions.levels)
+    near = (conditions.rising > level - reach) | (conditions.falling < level + reach)
+    return near.nonzero()[0]
+
+
+def _smallest(values: Array, count: int) -> Array:
+    """Where the `count` smallest values below ∞ are; among equal ones, an even spread."""
+    last = min(
+        np.partition(values, count - 1)[count - 1] if count <= len(values) else np.inf, 1e300
+    )
+    better, equal = (values < last).nonzero()[0], (values == last).nonzero()[0]
+    return np.concatenate([better, _spread(equal, min(len(equal), count - len(better)))])
+
+
+def _spread(among: Array, count: int) -> Array:
+    return among[np.arange(count) * len(among) // max(1, count)]

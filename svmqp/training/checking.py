@@ -21,8 +21,7 @@ def evaluate(problem: Problem, beta: Array, team: Team) -> Point:
     violates the conditions. So dust is also tried on its bound, and the better point counts.
     """
     point = point_at(problem, beta.copy(), 0, team)
-    alpha = problem.sign * beta
-    bound = np.where(alpha > problem.cap / 2, problem.sign * problem.cap, 0)
+    bound = problem.nearest_bound(beta)
     distance = np.abs(beta - bound)
     dust = np.flatnonzero((distance > 0) & (distance <= DUST * np.abs(beta).max()))
     cleaned = point.copy()
@@ -49,14 +48,14 @@ def certify(problem: Problem, alpha: Any, count: int, tol: float, team: Team) ->
     beta = problem.sign * alpha[problem.gram.rows]
     with np.errstate(all="ignore"):
         point = evaluate(problem, beta, team)
-        violation, at_worst = point.violation(), point.violation(point.floor())
+        violation, at_worst = point.violation(), point.violation(+1)
         outside, off = infeasibility(problem, beta)
         if len(outside) or any(off) or np.delete(alpha, problem.gram.rows).any():
             status = "infeasible"
         elif at_worst <= tol:
             status = "optimal" if is_convex(problem.gram, team) else "stationary"
         else:
-            status = "rounding" if point.violation(-point.floor()) <= tol else "not optimal"
+            status = "rounding" if point.violation(-1) <= tol else "not optimal"
         dual, primal = point.objectives()
     gap = relative_gap(dual, primal)
     error = at_worst - violation

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svmqp.kernels.choice import make_gram
 from svmqp.kernels.custom import as_gram_function
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.kernel import Kernel
-from svmqp.kernels.moments import Moments, is_wide, moments, overall_variance
+from svmqp.kernels.moments import Moments, moments, overall_variance
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
 
@@ -32,7 +33,9 @@ def prepare(
         return Data(X, Kernel("callable", function=as_gram_function(kernel, X)), None)
     if kernel == "precomputed":
         return Data(X, Kernel("precomputed"), None)
-    columns = None if is_wide(X) else moments(X, weight, team)
+    columns = (
+        None if sparse.issparse(X) and X.shape[0] * X.shape[1] > 2**20 else moments(X, weight, team)
+    )
     if gamma == "scale":
         variance = overall_variance(X, weight, columns)
         gamma = 1 / (X.shape[1] * variance) if variance != 0 else 1.0

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmqp.kernels.gram import Gram
-from svmqp.problem.certificate import Certificate, squared_norm
+from svmqp.problem.certificate import Certificate, shortfall, squared_norm
 from svmqp.problem.dual import Problem
-from svmqp.problem.optimality import levels
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.point import LinearPoint, Point
 from svmqp.solvers.route import improve, verdict
@@ -42,7 +41,7 @@ def _nu_margin(point: Point) -> float | None:
     """nu-classification finds its own margin, half the distance between its two levels."""
     problem = point.problem
     if len(problem.groups) == 2 and len(problem) == len(problem.gram):
-        level = levels(problem, point.beta, point.gradient)
+        level = point.conditions.levels
         return problem.sign[0] * (level[1] - level[0]) / 2
     return None
 
@@ -50,7 +49,7 @@ def _nu_margin(point: Point) -> float | None:
 def decisions_at(point: Point) -> Array:
     """f(x) of each row, held out or not: Kβ is t − g."""
     problem = point.problem
-    level = levels(problem, point.beta, point.gradient)
+    level = point.conditions.levels
     values = (problem.target - point.gradient)[: len(problem.gram)] + sum(level) / len(level)
     return values / abs(_nu_margin(point) or 1)
 
@@ -68,17 +67,17 @@ def solved(point: Point, solver: str, tol: float, run: Run, exact: bool = True) 
 
 def machine_at(point: Point, tol: float, run: Run) -> Machine:
     problem, certificate = point.problem, verdict(point, tol, run)
-    level = levels(problem, point.beta, point.gradient)
+    level = point.conditions.levels
     intercept = sum(level) / len(level)
     margin = _nu_margin(point)
     scale = 1.0 if margin is None else _usable_margin(margin, point, certificate)
     if any(problem.totals) and len(level) == 1:
         # One class: the free rows lie on the boundary, where the solver's error alone would
         # decide their side. Moving it out by that much keeps them in, so that nu holds.
-        inside = np.where(point.beta < problem.upper, point.gradient + 4 * point.floor(), -np.inf)
+        inside = np.where(point.beta < problem.upper, point.gradient + 4 * point.floor, -np.inf)
         intercept = max(intercept, float(inside.max()))
 
-    norm = squared_norm(problem, point.beta, point.gradient, level)
+    norm = squared_norm(problem, point.beta, point.conditions)
     w = None
     if isinstance(point, LinearPoint):
         w = np.zeros(len(point.Z.origin))
@@ -86,9 +85,8 @@ def machine_at(point: Point, tol: float, run: Run) -> Machine:
         norm = float(w @ w)
         intercept -= float(w @ point.Z.origin)
 
-    shortfall = problem.sign * (point.gradient - problem.per_variable(level))
     at_cap = np.abs(point.beta) == problem.cap
-    slack = problem.per_row(np.maximum(shortfall, 0) * at_cap)
+    slack = problem.per_row(np.maximum(shortfall(problem, point.conditions), 0) * at_cap)
     coef = problem.per_row(point.beta)
     rows = coef.nonzero()[0]
     return Machine(
@@ -107,7 +105,7 @@ def machine_at(point: Point, tol: float, run: Run) -> Machine:
 def _usable_margin(margin: float, point: Point, certificate: Certificate) -> float:
     if certificate.status in ("max_iter", "time_limit", "stationary"):
         return abs(margin) or 1.0
-    if not margin > max(2 * certificate.kkt_violation, Point.floor(point).min()):
+    if not margin > max(2 * certificate.kkt_violation, point.kernel_floor().min()):
         raise ValueError(
             "nu is too small for these data: the classes overlap so much that the best margin "
             "is zero, and every decision would be rounding noise. Raise nu."

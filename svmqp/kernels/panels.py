@@ -1,0 +1,163 @@
+"""The float32 kernel for data with few features, or with many zeros.
+
+BLAS multiplies the zeros too, and hands each block back to memory before the exponential and
+the gradient can use it. Here one compiled pass does all three; see `panel_loops.py`.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.kernels import panel_loops as loops
+from svmqp.kernels.gram import NO_SLOTS, Gram
+from svmqp.kernels.kernel import Kernel
+from svmqp.kernels.lanes import LANES
+from svmqp.kernels.panel_loops import BATCH, RBF, Mixing, Table
+from svmqp.runtime.arrays import Array, Rows, aligned, dense, slices
+from svmqp.runtime.team import Team
+
+MOST_FEATURES = 2**17  # a panel takes 256 bytes for each
+NO_STORE = np.empty((0, 0), np.float32)
+
+
+class Source(NamedTuple):
+    """What `panel_loops.one_row` needs to compute any row of a block."""
+
+    table: Table
+    rows: Array
+    panels: Array
+    shifts: Array
+
+
+def origin_for_panels(kernel: Kernel, X: Rows, room: float) -> Array | None:
+    """The point to measure X from, or None if BLAS is the better choice."""
+    n, d = X.shape
+    if d > MOST_FEATURES or kernel.name not in ("rbf", "poly"):
+        return None
+    if kernel.name == "poly" and kernel.degree not in (2, 3):
+        return None
+    origin = np.zeros(d)
+    if sparse.issparse(X):
+        filled = X.nnz / n
+    else:
+        sample = np.sort(X[:: max(1, n // 61)], axis=0)
+        if kernel.name == "rbf":
+            # Any origin within the bulk of a feature protects float32 from an offset. Choose
+            # one that many rows share: a common smallest value, else the median.
+            common = sample[len(sample) // 6] == sample[0]
+            origin = np.where(common, sample[0], sample[len(sample) // 2]).astype(np.float64)
+        filled = np.count_nonzero(sample != origin) / len(sample)
+    # A product here costs twice what it does in BLAS.
+    return origin if filled <= d / 2 + 36 and 8 * n * filled <= room else None
+
+
+class PanelGram(Gram):
+    dtype = np.float32
+
+    def __init__(self, kernel: Kernel, X: Rows, origin: Array, team: Team) -> None:
+        super().__init__(kernel, X)
+        self.origin, self.shifted = origin, bool(origin.any())
+        self.table, squares = self._table(X, team)
+        self.magnitude = kernel.magnitude(squares)
+        filled = len(self.table.values) / len(self)
+        self.width = int(2 * filled) + 1
+        # A single row reads its features' lines of every panel, which must stay in the cache.
+        self.lazy_rows = min(2**13, (2**22 if filled < 32 else 2**19) // X.shape[1])
+        self.shares = max(1, min(-(-X.shape[1] // 128), int(filled // 16)))
+
+    def _table(self, X: Rows, team: Team) -> tuple[Table, Array]:
+        n, d = X.shape
+        if sparse.issparse(X) and not self.shifted:
+            starts, features = X.indptr.astype(np.intp), X.indices.astype(np.uint32)
+            with np.errstate(over="ignore"):
+                values = np.multiply(X.data, self.kernel.scale, dtype=np.float64).astype(np.float32)
+        else:
+            parts = team.map(lambda rows: self._compress(X[rows]), slices(n, 2**18 // d))
+            counts, features, values = (np.concatenate(part) for part in zip(*parts, strict=True))
+            starts = np.zeros(n + 1, np.intp)
+            counts.cumsum(out=starts[1:])
+        squares = np.empty(n)
+        loops.squared_rows(starts, values, squares)
+        if self.kernel.name == "rbf":
+            shift, degree = (-0.5 * np.minimum(squares, 1e30)).astype(np.float32), RBF
+        else:
+            shift, degree = np.full(n, self.kernel.coef0 / 2, np.float32), self.kernel.degree
+        return Table(starts, features, values, shift, d, degree), squares
+
+    def _compress(self, X: Rows) -> tuple[Array, Array, Array]:
+        X = np.require(dense(X), np.float32 if X.dtype == np.float32 else np.float64, "CW")
+        ends = np.zeros(len(X) + 1, np.intp)
+        features, values = np.empty(X.size + 1, np.uint32), np.empty(X.size + 1, np.float32)
+        loops.compress(X, self.origin, self.kernel.scale, ends[1:], features, values)
+        return ends[1:] - ends[:-1], features[: ends[-1]].copy(), values[: ends[-1]].copy()
+
+    def sweep(
+        self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
+    ) -> Array:
+        count = 0 if weights is None else len(rows)
+        starts = np.minimum(np.arange(0, len(rows) + BATCH, BATCH), count)
+        members = np.arange(count, dtype=np.uint32) % BATCH
+        mixing = Mixing(1, starts, members, np.empty(0) if weights is None else weights)
+        return self._sweep(self.rows[rows], self.table, self.rows, mixing, store, slots, team)[:, 0]
+
+    def expand(self, X: Rows, mixing: Mixing, team: Team) -> tuple[Array, Array]:
+        """Sums of the kernel between our rows and new samples, and those samples' magnitudes."""
+        table, squares = self._table(X, team)
+        sums = self._sweep(
+            self.rows, table, np.arange(X.shape[0]), mixing, NO_STORE, NO_SLOTS, team
+        )
+        return sums, self.kernel.magnitude(squares)
+
+    def _sweep(
+        self,
+        rows: Array,
+        others: Table,
+        columns: Array,
+        mixing: Mixing,
+        store: Array,
+        slots: Array,
+        team: Team,
+    ) -> Array:
+        panels = -(-len(columns) // LANES)
+        out = np.zeros(panels * mixing.outputs * LANES)
+        cuts = np.empty((self.shares + 1, len(rows)), np.intp)
+        loops.cut_rows(cuts, self.table, rows)
+        sweep = partial(
+            loops.sweep, self.table, rows, cuts, others, columns, mixing, out, store, slots
+        )
+
+        def run(some: slice) -> None:
+            sweep(some.start, some.stop, aligned(np.zeros, (BATCH + 1 + self.table.width) * LANES))
+
+        cost = LANES * (len(rows) + 16) * (self.width + 24)  # of one panel, in BLAS's products
+        team.map(run, slices(panels, team.share(panels, cost)))
+        by_column = out.reshape(panels, -1, LANES).transpose(0, 2, 1)
+        return by_column.reshape(panels * LANES, -1)[: len(columns)]
+
+    def source(self, team: Team) -> tuple[Source, Array]:
+        """For computing single rows on demand, and room for all of them."""
+        padded = -(-len(self) // LANES) * LANES
+        scratch = team.scratch(padded * (1 + self.table.width + len(self)))
+        shifts, panels = scratch[:padded], scratch[padded : padded * (1 + self.table.width)]
+        scratch[: padded + len(panels)] = 0
+        shifts[: len(self)] = self.table.shift[self.rows]
+        loops.write_panels(panels, self.table, self.rows)
+        room = scratch[padded + len(panels) :].reshape(len(self), padded)
+        return Source(self.table, self.rows, panels, shifts), room
+
+    def diagonal(self) -> Array:
+        if self.kernel.name == "rbf":
+            return np.ones(len(self), np.float32)
+        return np.square(self.magnitude, dtype=np.float32)
+
+
+def mixing_of(coef: Any) -> Mixing:
+    """From a sparse matrix with a row for each output and a column for each row of K."""
+    coef = coef.tocoo()
+    outputs, batches = coef.shape[0], -(-coef.shape[1] // BATCH)
+    place = coef.col.astype(np.intp) // BATCH * outputs + coef.row
+    order = np.argsort(place, kind="stable")
+    starts = np.searchsorted(place[order], np.arange(batches * outputs + 1))
+    return Mixing(outputs, starts, (coef.col[order] % BATCH).astype(np.uint32), coef.data[order])
