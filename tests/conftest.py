@@ -21,3 +21,8 @@ def data_dir():
 @pytest.fixture(scope="session")
 def classic_hog_file():
     return existing(SHARED / "cases" / "classic_hog_6v4.npz")
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

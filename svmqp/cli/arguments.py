@@ -33,7 +33,7 @@ def parse(parser: Parser, arguments: Sequence[str]) -> argparse.Namespace | None
     if "--help" in arguments or list(arguments[-1:]) == ["-h"]:
         parser.print_help()
         return None
-    words = []
+    words: list[str] = []
     for argument in arguments:
         weighted = re.fullmatch(r"-w(.+)", argument)  # -w-1 5 is the weight 5 for the label −1
         words += ["--weight", weighted[1]] if weighted else [argument]

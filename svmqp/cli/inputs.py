@@ -1,5 +1,6 @@
 """From the options and the files to what a fit needs."""
 
+import unicodedata
 from argparse import Namespace
 from typing import Any
 
@@ -46,7 +47,19 @@ def targets(table: Table, options: Namespace) -> Array:
             f"{options.data} has {classes:,} different labels in {len(labels):,} rows; the limit "
             "is 1,000 classes, or 100 if most have one row. For regression use -s 3"
         )
+    if labels.dtype.kind == "U":
+        _warn_of_lookalikes(labels, table)
     return labels
+
+
+def _warn_of_lookalikes(labels: Array, table: Table) -> None:
+    """cat, Cat and "cat." are three classes, but more likely a slip of the hand."""
+    seen: dict[str, str] = {}
+    for row in np.sort(np.unique(labels, return_index=True)[1]):
+        label = str(labels[row])
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().strip(" .,;").split())
+        if seen.setdefault(plain, label) != label:
+            warn(f"{table.place(row)}: {label!r} and {seen[plain]!r} count as two classes")
 
 
 def parameters(options: Namespace, y: Array) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def predict() -> Parser:
 
 
 def scale() -> Parser:
-    parser = Parser("scale", "DATA", "Scale libsvm text to standard output, as svm-scale does.", """\
+    parser = Parser("scale", "DATA", "Scale libsvm text, as svm-scale does.", """\
   svmqp scale -s ranges train.txt > train.scaled
   svmqp scale -r ranges test.txt > test.scaled""")
     add = parser.add_argument
@@ -66,13 +66,13 @@ def scale() -> Parser:
     ranges = parser.add_mutually_exclusive_group()
     ranges.add_argument("-s", "--save", metavar="FILE", help="save the ranges")
     ranges.add_argument("-r", "--restore", metavar="FILE", help="use saved ranges and limits")
-    add("-o", "--output", metavar="FILE", help="write here instead")
+    add("-o", "--output", metavar="FILE", help="default: standard output")
     return parser
 
 
 def tune() -> Parser:
     parser = Parser("tune", "DATA [TEST]",
-                    "Scale, search for C and gamma, and save one model that includes the scaling.", """\
+                    "Scale, search for C and gamma, and save one model with the scaling.", """\
   svmqp tune svmguide1 svmguide1.t
   svmqp tune -s 3 --label price -o houses.svmqp houses.csv
   svmqp tune --log2c -5,15,2 --log2g 3,-15,-2 data.txt""")

@@ -1,6 +1,7 @@
 """A saved model, ready for the rows of any file."""
 
 import math
+import warnings
 from typing import Any
 
 from scipy import sparse
@@ -32,7 +33,7 @@ class Predictor:
             self.record = node_record(last)
             self.transforms = [_transform(step) for step in self.steps]
             # The first step knows the input: its width, unless it takes images, and its names.
-            state = self.steps[0]["state"] if self.steps else {}
+            state = _first_state(self.steps)
             self.width = state.get("width", state.get("n_features_in_"))
             names = state.get("feature_names", state.get("feature_names_in_"))
             if not self.steps:
@@ -44,8 +45,10 @@ class Predictor:
 
     def decisions(self, table: Table, path: str) -> Array:
         model, X = self._input(table, path)
-        for transform in self.transforms:
-            X = transform(X)
+        with warnings.catch_warnings():  # the reader has matched the names already
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            for transform in self.transforms:
+                X = transform(X)
         with Team(thread_count(None)) as team:
             return model.decisions(compact(X), team)
 
@@ -79,6 +82,13 @@ class Predictor:
         return model, dense(X) if needs_dense else X
 
 
+def _first_state(steps: list[Node]) -> Node:
+    if steps and steps[0]["type"] == "FeatureUnion":
+        parts = steps[0]["state"]["steps"]
+        return _first_state([step for _, part in parts for step in flat_steps(part)])
+    return steps[0]["state"] if steps else {}
+
+
 def _square_above(width: int) -> int:
     """libsvm text leaves out the blank pixels at the end of a square image."""
     return (math.isqrt(width - 1) + 1) ** 2
@@ -89,6 +99,4 @@ def _transform(step: Node) -> Any:
         return node_ranges(step).apply
     from svmqp.files.models.objects import from_node
 
-    transformer = from_node(step)
-    vars(transformer).pop("feature_names_in_", None)  # the reader has matched the names
-    return transformer.transform
+    return from_node(step).transform

@@ -37,7 +37,7 @@ def run(options: Namespace) -> None:
     scaling = Scaling(x_ranges, (restored and restored.y) or _label_ranges(y, options))
     if restored and len(unseen := np.setdiff1d(X.indices[X.data != 0], x_ranges.columns)):
         warn(f"{options.restore} lacks {len(unseen)} features, such as {unseen[0]}; they become 0")
-    filled = np.count_nonzero(x_ranges.filled)
+    filled = int(x_ranges.filled.sum())
     if filled * len(y) > 2 * X.nnz and x_ranges.lower != 0:
         warn("scaling fills in the zeros of this sparse file; -l 0 would keep it sparse")
 

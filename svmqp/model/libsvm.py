@@ -64,7 +64,8 @@ def reordered(coef: Array, counts: Array, order: Array) -> tuple[Array, Array]:
     Before and after, each pair's function is positive for its first class.
     """
     starts = np.cumsum([0, *counts])
-    blocks, vectors = [], []
+    blocks: list[Array] = []
+    vectors = []
     for own in order:
         opponents = order[order != own]
         block = coef[opponents - (opponents > own), starts[own] : starts[own + 1]]

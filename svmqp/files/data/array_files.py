@@ -64,7 +64,7 @@ def _mat(content: bytes, path: FileName) -> dict[str, Any]:
         raise
     except Exception as error:  # SciPy raises a dozen kinds for a damaged file
         raise DataError(f"{path} is truncated or damaged: {error}") from error
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, value in variables.items():
         if name.startswith("__"):
             continue

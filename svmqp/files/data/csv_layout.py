@@ -122,14 +122,19 @@ def _is_header(first: Cells, below: list[Cells], label: str | None, place: str) 
 
 
 def _decimal_mark(rows: list[Cells], delimiter: str, path: FileName) -> str:
-    cells = [cell for row in rows for cell in row if "," in cell and _is_number(cell)]
-    if not cells:
-        return "."
-    if all(re.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in cells):
-        has_points = any("." in cell and _is_number(cell) for row in rows for cell in row)
-        if has_points or delimiter != ";":
-            raise DataError(
-                f"{path}: the comma in {quoted(cells[0])} could mark decimals or thousands; "
-                "use --decimal , or save the file without thousands separators"
-            )
-    return ","
+    """Semicolons suggest decimal commas, and other delimiters points. The other mark wins only
+    if it is as frequent, and some number shows that it does not group thousands.
+    """
+    usual, other = (",", ".") if delimiter == ";" else (".", ",")
+    numbers = [cell for row in rows for cell in row if _is_number(cell)]
+    marked = [cell for cell in numbers if other in cell]
+    if sum(usual in cell for cell in numbers) > len(marked):
+        return usual
+    if not all(re.fullmatch(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}", cell) for cell in marked):
+        return other
+    if marked:
+        raise DataError(
+            f"{path}: the {other!r} in {quoted(marked[0])} could mark decimals or thousands; "
+            f"use --decimal {other} or save the file without thousands separators"
+        )
+    return "."

@@ -1,6 +1,7 @@
 """CSV and TSV files, through pandas."""
 
 import io
+import re
 import warnings
 from typing import Any
 
@@ -42,7 +43,7 @@ def parse_csv(content: bytes, path: FileName, hints: Hints) -> Table:
 
     y = None
     if label is not None:
-        y = frame[label].fillna("").str.strip().to_numpy(str)
+        y = frame[label].fillna("").str.strip().str.normalize("NFC").to_numpy(str)
         missing = np.isin(np.strings.lower(y), sorted(MISSING - {"-", "none"}))
         if missing.all() and not hints.needs_labels:
             y = None
@@ -124,6 +125,8 @@ def _numbers(column: Any, decimal: str) -> Array:
 def _fault(cell: Any, column: Array) -> str:
     if pd.isna(cell):
         return "the cell is blank; fill it, or leave the column out with --ignore"
+    if isinstance(cell, str) and re.fullmatch(r"[+-]?[0-9]+([.,' \xa0][0-9]+)+", cell.strip()):
+        return f"{quoted(cell)} has a thousands separator, or another decimal mark (--decimal)"
     if np.isfinite(column).any():
         return f"{quoted(str(cell))} is not a finite number"
     return (

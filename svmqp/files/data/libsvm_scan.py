@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,8 @@ REACH = 64
 _POWERS = [Fraction(10) ** k for k in range(-REACH, REACH + 1)]
 TENS = np.array([float(power) for power in _POWERS])
 TENS_REST = np.array([float(power - Fraction(float(power))) for power in _POWERS])
+
+signed: Any = np.int64  # Numba would turn a mix of signed and unsigned integers into a float
 
 # Fused multiply-adds would spoil the exact products below.
 strictly_compiled = partial(compiled, fastmath=())
@@ -78,7 +81,7 @@ def scan(
             continue
         if byte == LF or byte == CR:  # noqa: SIM109
             if 0 < words < lead:
-                return BAD_LEAD, np.int64(at), line, rows, left
+                return BAD_LEAD, signed(at), line, rows, left
             if words:
                 lines[rows], ends[rows] = line, pairs
                 rows += 1
@@ -88,13 +91,13 @@ def scan(
             line, words, previous = line + 1, 0, -1
             continue
 
-        word = np.int64(at)
+        word = signed(at)
         if words >= lead:
             index = 0
             while ZERO <= text[at] <= NINE:
-                index = min(10 * index + (np.int64(text[at]) - ZERO), LARGEST_INDEX + 1)
+                index = min(10 * index + (signed(text[at]) - ZERO), LARGEST_INDEX + 1)
                 at += one
-            if np.int64(at) == word or text[at] != COLON:
+            if signed(at) == word or text[at] != COLON:
                 return BAD_PAIR, word, line, rows, left
             if not previous < index <= LARGEST_INDEX:
                 return HUGE_INDEX if index > previous else BAD_ORDER, word, line, rows, left
@@ -102,7 +105,7 @@ def scan(
             at += one
 
         # A number: sign, digits with at most one point, exponent.
-        start, negative = np.int64(at), text[at] == MINUS
+        start, negative = signed(at), text[at] == MINUS
         if negative or text[at] == PLUS:
             at += one
         digits = count = 0
@@ -110,7 +113,7 @@ def scan(
         while True:
             if ZERO <= text[at] <= NINE:
                 too_long |= digits >= 9 * 10**17
-                digits, count = 10 * digits + (np.int64(text[at]) - ZERO), count + 1
+                digits, count = 10 * digits + (signed(text[at]) - ZERO), count + 1
             elif text[at] == DOT and point < 0:
                 point = count
             else:
@@ -124,7 +127,7 @@ def scan(
                 at += one
             power = count = 0
             while ZERO <= text[at] <= NINE:
-                power, count = min(10 * power + (np.int64(text[at]) - ZERO), 2**40), count + 1
+                power, count = min(10 * power + (signed(text[at]) - ZERO), 2**40), count + 1
                 at += one
             exponent += sign * power
         if not count or (text[at] > SPACE and text[at] != HASH):
@@ -143,6 +146,6 @@ def scan(
             place = ~(rows * lead + words)
             leads[~place] = -value if negative else value
         if np.isnan(value):
-            left.append((start, np.int64(at), place))
+            left.append((start, signed(at), place))
         words += 1
     return FINE, 0, line, rows, left

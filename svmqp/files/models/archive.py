@@ -4,6 +4,7 @@ JSON has no place for some of our values. Each becomes an object with one key, w
 with "$" and says what it holds.
 """
 
+import io
 import json
 import math
 import zipfile
@@ -29,13 +30,15 @@ def write_archive(document: dict[str, Any], path: FileName) -> None:
     arrays: dict[str, Array] = {}
     head = {"format": "svmqp", "version": VERSION, "written_by": __version__}
     text = json.dumps(head | _packed(document, arrays), indent=1, allow_nan=False)
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(
-            zipfile.ZipInfo(DOCUMENT), text
-        )  # no date, so equal models are equal files
+    content = io.BytesIO()  # a zip is written with seeks, which a pipe or a device cannot do
+    with zipfile.ZipFile(content, "w") as archive:
+        # A bare ZipInfo has no date, so equal models are equal files.
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), text)
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
+    with replacing(path) as stream:
+        stream.write(content.getbuffer())
 
 
 def parse_archive(content: bytes, path: FileName) -> dict[str, Any]:

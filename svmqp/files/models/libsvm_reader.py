@@ -74,8 +74,10 @@ class _Header:
 def parse_libsvm_model(content: bytes, path: FileName, width: int | None = None) -> Record:
     """`width` is the number of features, where the support vectors do not show them all."""
     mark = re.search(rb"^SV[ \t\r]*\n", content, re.MULTILINE)
-    if mark is None or not content.rstrip(b" \t").endswith(b"\n"):
-        raise DataError(f"{path} is not a whole libsvm model: it ends too soon")
+    if mark is None:
+        raise DataError(f"{path} is not a whole libsvm model: it has no line 'SV'")
+    if not content.rstrip(b" \t").endswith(b"\n"):  # the only sign of a last vector cut short
+        raise DataError(f"{path} seems cut short: its last line has no line break")
     header = _Header(content[: mark.start()], path)
     kind, kernel = header.choice("svm_type", KINDS), _kernel(header)
     count, total = int(header.integers("nr_class", least=2)[0]), header.integers("total_sv")[0]
