@@ -16,6 +16,7 @@ DIRECTIONS = 12
 # cell, so k of them side by side make a grid of 2k − 1.
 CELLS_ACROSS = (2, 4, 7)
 GRIDS = tuple(2 * k - 1 for k in CELLS_ACROSS)
+REACH = 1.5  # of a cell's weights, in half cells: a little blur suits other writers' hands
 
 
 def gradients(images: Images) -> tuple[Floats, Floats]:
@@ -51,8 +52,8 @@ def _votes(length: Floats, angle: Floats) -> Floats:
 
 
 def _cell_weights(grid: int, pixels: int) -> Floats:
-    """w[i, x] = max(0, 1 − |x − centreᵢ| / stride): a triangle over each cell, (grid, pixels)."""
+    """w[i, x] = max(0, 1 − |x − centreᵢ| / reach): a triangle over each cell, (grid, pixels)."""
     stride = pixels / (grid + 1)
     centres = stride * np.arange(1, grid + 1)
     distance = np.abs(np.arange(pixels) + 0.5 - centres[:, None])
-    return np.maximum(0, 1 - distance / stride).astype(np.float32)
+    return np.maximum(0, 1 - distance / (REACH * stride)).astype(np.float32)

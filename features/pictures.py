@@ -54,7 +54,7 @@ def shrunk(picture: np.ndarray, side: int) -> np.ndarray:
 
 def resized(picture: np.ndarray, side: int) -> np.ndarray:
     """The picture with `side` pixels along its longer side."""
-    cv2 = opencv("CenterDigit")
+    cv2 = opencv("Resizing a picture")
     scale = side / max(picture.shape)
     height, width = (max(1, round(scale * length)) for length in picture.shape)
     interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR

@@ -1,9 +1,12 @@
+import base64
 import functools
+import io
 import json
 import os
 import socket
 import subprocess
 import sys
+from html.parser import HTMLParser
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -343,6 +346,11 @@ def test_help_loads_nothing_heavy():
         (["--data-dir", "typo"], "no such folder: typo"),
         (["--json", "typo/rows.json"], "cannot write"),
         (["--json", "."], "cannot write"),
+        (["--report", "typo/page.html"], "cannot write"),
+        (["--report", "rows.json"], "different files"),
+        (["--handwriting", "typo"], "no such folder: typo"),
+        (["--handwriting", "."], "sub-folders named 0 to 9, but . has none"),
+        (["uci", "--handwriting", "."], "not for uci"),
         (["--front-end", "my_features"], "module:name"),
         (["--front-end", "typo:Coarse"], "No module named 'typo'"),
         (["--front-end", "my_features:Typo"], "no attribute 'Typo'"),
@@ -363,3 +371,118 @@ def test_a_damaged_file_stops_the_bench_before_any_work(bench):
     result = bench("--data-dir", ".")
     assert (result.status, result.out, result.rows) == (2, "", ["earlier results"])
     assert "semeion.data, line 1" in result.err.splitlines()[-1]
+
+
+class Page(HTMLParser):
+    """The tags, attributes and texts of an HTML file."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+@pytest.fixture
+def handwriting(_sample):
+    """Three each of 4, 6 and 7; and a six among the fours, with an awkward name."""
+    pytest.importorskip("cv2")
+    pytest.importorskip("matplotlib")
+    from pages import handwriting_folder
+
+    folder = handwriting_folder(Path("手写"), ("4", "6", "7"), (4, 6, 7))
+    name = "$x$ &amp; [red]六.bmp" if os.name == "nt" else "$x$ &amp; <script>[red]六.bmp"
+    (folder / "4" / name).write_bytes((folder / "6" / "0.bmp").read_bytes())
+    return SimpleNamespace(folder=str(folder), misfiled=f"4/{name}")
+
+
+def test_handwriting_is_a_second_test_set_for_six_against_four(bench, handwriting, monkeypatch):
+    monkeypatch.setattr("svmqp.bench.mnist.STAGES", STAGES[1:])
+    result = bench("mnist", "--handwriting", handwriting.folder)
+    assert result.status == 0
+    assert all(row["n_test"] == 300 and row["accuracy_handwriting"] for row in result.rows)
+    best = only(result.rows, features="HOG.multiscale()", solver="smo")
+    assert (best["n_train"], best["accuracy_handwriting"]) == (400, 6 / 7)
+    assert f"{handwriting.misfiled} read as 6" in result.out
+    assert "3 of your pictures that are not of 4 or 6" in result.out
+    assert max(map(len, result.out.split("x libsvm:")[0].splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("stray", "reason"), [("4/cut.png", "cut.png is damaged"), ("four/a.png", "a.png is in none")]
+)
+def test_bad_handwriting_stops_the_bench_before_any_work(bench, handwriting, stray, reason):
+    Path(handwriting.folder, stray).parent.mkdir(exist_ok=True)
+    Path(handwriting.folder, stray).touch()
+    result = bench("--handwriting", handwriting.folder)
+    [line] = result.err.splitlines()
+    assert (result.status, result.out) == (2, "")
+    assert reason in line
+
+
+def test_digits_match_libsvm_and_the_page_shows_them(bench, handwriting):
+    from matplotlib.image import imread
+
+    result = bench(
+        *("digits", "uci", "--quick", "--front-end", "my_features:Coarse"),
+        *("--handwriting", handwriting.folder, "--report", "page.html"),
+    )
+    assert result.status == 0
+    (_, images, labels), _, (_, unseen, _) = sys.modules["my_features"].seen[:3]
+    label_of = labels_by_image(mnist_sample())
+    truth = [label_of[bytes(image)] for image in unseen[:1500]] + [4] * 4 + [6] * 3 + [7] * 3
+    peer = SVC(C=10, gamma=1.5 / coarse(images).var(axis=0).sum(), break_ties=True)
+    wrong = peer.fit(coarse(images), labels).predict(coarse(unseen)) != truth
+    row = only(result.rows, experiment="digits", n_train=3500)
+    assert row["accuracy"] == pytest.approx(1 - wrong[:1500].mean(), abs=1 / 1500)
+    assert row["accuracy_handwriting"] == pytest.approx(1 - wrong[1500:].mean())
+    assert only(result.rows, experiment="digits", splits=2)["accuracy_handwriting"] is None
+
+    page = Page("page.html")
+    assert {handwriting.misfiled, f"{100 * (1 - row['accuracy']):.2f}", "libsvm"} <= {*page.texts}
+    assert any(f"numpy {np.__version__}" in text for text in page.texts)
+    assert not {"script", "link", "a"} & {tag for tag, _ in page.tags}
+    sources = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
+    assert [source.split(";")[0] for source in sources].count("data:image/svg+xml") == 3
+    first = imread(io.BytesIO(base64.b64decode(sources[1].removeprefix("data:image/png;base64,"))))
+    np.testing.assert_allclose(first[..., 0], unseen[wrong.argmax()] / 255, atol=0.01)
+
+
+def test_digits_compares_every_front_end(bench, data_dir, monkeypatch):
+    for module in "cv2", "tensorflow":
+        pytest.importorskip(module)
+    monkeypatch.setattr(
+        "svmqp.bench.digit_front_ends.CNN", functools.partial(svmqp.features.CNN, steps=40)
+    )
+    load = datasets.load_mnist
+    # Training rows stand in for the test set, which is for final figures only.
+    few = {"train": slice(1000), "test": slice(-500, None)}
+    monkeypatch.setattr(
+        datasets,
+        "load_mnist",
+        lambda part, data_dir: datasets.Digits(*(a[few[part]] for a in load(data_dir=data_dir))),
+    )
+    result = bench("digits", "--quick", "--data-dir", str(data_dir))
+    assert result.status == 0
+    assert [row["n_features"] for row in result.rows] == [
+        *(784, 64, 64, 200, 256, 456),
+        *(256, 64, 64, 200, 256, 456),
+    ]
+    for data in "MNIST", "Semeion":
+        accuracy = {row["features"]: row["accuracy"] for row in result.rows if row["data"] == data}
+        assert accuracy["HOG.multiscale() + PCA"] > max(
+            0.975, accuracy["HOG()"], accuracy["pixels"]
+        )
+    assert max(map(len, result.out.splitlines())) <= 80
+
+
+def test_a_report_without_matplotlib_fails_before_any_work(bench, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    result = bench("--report", "page.html")
+    assert (result.status, result.out) == (2, "")
+    assert "pip install matplotlib" in result.err

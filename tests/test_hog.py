@@ -86,7 +86,11 @@ def multiscale_by_plain_loops(image):
                 padded[y + 2, x + 1] - padded[y, x + 1],
             )
             apart = (np.degrees(np.arctan2(dy, dx)) - 30 * np.arange(12) + 180) % 360 - 180
-            near = [(x + 0.5 - centres) / (cell / 2), (y + 0.5 - centres) / (cell / 2), apart / 30]
+            near = [
+                (x + 0.5 - centres) / (0.75 * cell),
+                (y + 0.5 - centres) / (0.75 * cell),
+                apart / 30,
+            ]
             weights = [np.maximum(0, 1 - np.abs(distance)) for distance in near]
             histograms += np.hypot(dx, dy) * np.einsum("i,j,k", *weights)
         parts.append(np.sqrt(histograms.ravel()) / np.linalg.norm(np.sqrt(histograms)))

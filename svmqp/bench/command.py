@@ -8,13 +8,15 @@ from typing import NoReturn
 from svmqp.bench.messages import BenchError, say
 from svmqp.bench.plug_in import load_transformer
 
-EXPERIMENTS = ("mnist", "uci")
+DEFAULT = ("mnist", "uci")
+EXPERIMENTS = (*DEFAULT, "digits")
 
 EXAMPLES = """\
 examples:
   python -m svmqp.bench
   python -m svmqp.bench uci --quick --json rows.json
   python -m svmqp.bench mnist --front-end my_features:Zoning
+  python -m svmqp.bench digits --handwriting my_digits --report report.html
 
 exit status: 0 if all is well; 1 if qp or smo missed its certificate or
 libsvm's objective; 2 if the bench could not run."""
@@ -24,19 +26,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the bench with command-line arguments, and return its exit status."""
     try:
         options = _parser().parse_args(argv)
-        if options.json is not None:
-            _check_writable(options.json)
+        for path in filter(None, (options.json, options.report)):
+            _check_writable(path)
+        if options.json and options.report and options.json.resolve() == options.report.resolve():
+            raise BenchError("--json and --report need different files")
         transformers = {name: load_transformer(name) for name in options.front_end}
 
         from svmqp.bench.run import run
 
         return run(
-            list(dict.fromkeys(options.experiments or EXPERIMENTS)),
+            list(dict.fromkeys(options.experiments or DEFAULT)),
             transformers,
             data_dir=options.data_dir,
+            handwriting=options.handwriting,
             classic=options.classic,
             quick=options.quick,
             json_path=options.json,
+            page_path=options.report,
         )
     except BenchError as error:
         say(f"error: {error}")
@@ -63,7 +69,8 @@ def _parser() -> argparse.ArgumentParser:
         nargs="*",
         type=_experiment,
         metavar="EXPERIMENT",
-        help="mnist (6 against 4) or uci (7 against the rest); default: both",
+        help="mnist (6 against 4), uci (7 against the rest) or digits (all ten); "
+        "default: mnist and uci",
     )
     parser.add_argument(
         "--data-dir",
@@ -71,7 +78,17 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="folder with the data; default: SVMQP_DATA, else the cache, else a download",
     )
-    parser.add_argument("--quick", action="store_true", help="uci: two splits instead of ten")
+    parser.add_argument(
+        "--handwriting",
+        type=_folder,
+        metavar="DIR",
+        help="mnist, digits: also test on your own pictures, in a sub-folder for each digit",
+    )
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help="two splits instead of ten; digits: 10,000 MNIST images to train",
+    )
     front_ends = parser.add_mutually_exclusive_group()
     front_ends.add_argument(
         "--classic", action="store_true", help="uci: train the classic CNN, for ten times the steps"
@@ -84,6 +101,12 @@ def _parser() -> argparse.ArgumentParser:
         help="your own transformer (class, factory or instance) instead of ours; may be repeated",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows as JSON")
+    parser.add_argument(
+        "--report",
+        type=Path,
+        metavar="FILE",
+        help="also write one HTML page with charts and mistakes",
+    )
     return parser
 
 

@@ -13,8 +13,13 @@ from svmqp.bench.task import Task
 from svmqp.bench.verdict import regressions
 
 
-def compare(report: Report, features: str, splits: Sequence[Task], runs: dict[str, int]) -> None:
-    """Add a row for each solver in `runs` to `report`, and any regression on any split."""
+def compare(
+    report: Report, features: str, splits: Sequence[Task], runs: dict[str, int]
+) -> list[Trial]:
+    """Add a row for each solver in `runs` to `report`, and any regression on any split.
+
+    Returns the trials of "smo", or none if it gave no model.
+    """
     trials = [measure(task, runs) for task in splits]
     truth = [task.y_test for task in splits]
     libsvm = [split["libsvm"] for split in trials]
@@ -24,10 +29,16 @@ def compare(report: Report, features: str, splits: Sequence[Task], runs: dict[st
         row = replace(row, stopped=_first(trial.stopped for trial in own))
         if _all_gave_a_model(own):
             row = _against_libsvm(_audited(scored(row, own, truth), own), own, libsvm)
+            if splits[0].y_own is not None:
+                row = replace(
+                    row, accuracy_handwriting=fmean(own[0].predicted_own == splits[0].y_own)
+                )
         report.rows.append(row)
     for number, split in enumerate(trials, start=1):
         where = row.problem + (f", split {number}" if len(splits) > 1 else "")
         report.failures += [f"{where}: {fault}" for fault in regressions(split)]
+    smo = [split["smo"] for split in trials]
+    return smo if _all_gave_a_model(smo) else []
 
 
 def blank_row(report: Report, features: str, solver: str, splits: Sequence[Task]) -> Row:

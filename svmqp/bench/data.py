@@ -1,5 +1,6 @@
 """Which digits each experiment uses: the real set, or a named stand-in with no network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from svmqp.datasets import Digits, DownloadError
 
 # Of the sample's 500 images of each digit.
 HELD_OUT_PER_DIGIT = 150
+TRAINING_ROWS = 795  # about half of Semeion
+
+Split = tuple[Digits, Digits]  # to train and to test
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,26 @@ class Data:
 
 def take(digits: Digits, rows: np.ndarray | slice) -> Digits:
     return Digits(digits.images[rows], digits.labels[rows])
+
+
+def random_halves(digits: Digits, quick: bool) -> list[Split]:
+    seeds = range(2 if quick else 10)
+    orders = [np.random.default_rng(seed).permutation(len(digits.labels)) for seed in seeds]
+    return [(take(digits, o[:TRAINING_ROWS]), take(digits, o[TRAINING_ROWS:])) for o in orders]
+
+
+def pooled_tests(splits: Sequence[Split]) -> Digits:
+    images, labels = zip(*(test for _, test in splits), strict=True)
+    return Digits(np.concatenate(images), np.concatenate(labels))
+
+
+def place_names(splits: Sequence[Split]) -> list[str]:
+    """Where to find each of the pooled test images."""
+    return [
+        f"split {number}" if len(splits) > 1 else f"#{row}"
+        for number, (_, test) in enumerate(splits, start=1)
+        for row in range(len(test.labels))
+    ]
 
 
 def mnist(data_dir: Path | None) -> Data:

@@ -67,7 +67,8 @@ def run_available(
         try:
             run(front_end)
         except MissingPackageError as error:
-            report.notes.append(f"Skipped {front_end.name}. {error}")
+            if (note := f"Skipped {front_end.name}. {error}") not in report.notes:
+                report.notes.append(note)
 
 
 def _flat(images: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ class Trial:
     fit_seconds: float = np.nan
     predict_seconds: float = np.nan
     predicted: np.ndarray = field(default_factory=lambda: np.empty(0))
+    predicted_own: np.ndarray = field(default_factory=lambda: np.empty(0))
     stopped: str | None = None
     n_support: int = 0
     audit: Certificate | None = None
@@ -68,4 +69,5 @@ def _trial(task: Task, solver: str, runs: int) -> Trial:
         audit=task.svm().certify(task.X, task.y, fit.alpha),
         separates=task.C is None and np.array_equal(fit.model.predict(task.X), task.y),
         predicted=predicted,
+        predicted_own=np.empty(0) if task.X_own is None else fit.model.predict(task.X_own),
     )

@@ -4,8 +4,12 @@ import json
 import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 NOT_SEPARABLE = "not separable"
+TEST_SET, HANDWRITING = "test images", "pictures of your handwriting"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +28,8 @@ class Row:
 
     stopped: str | None = None  # why the solver itself gave up, if it did
     status: str | None = None  # what the float64 audit of its multipliers says
+    n_features: int | None = None
+    feature_seconds: float | None = None  # to fit the front-end and transform both sets
     fit_seconds: float | None = None
     predict_seconds: float | None = None
     ratio_to_libsvm: float | None = None  # libsvm's fit time over this one
@@ -34,9 +40,18 @@ class Row:
     agreement: float | None = None
     accuracy: float | None = None
     accuracy_first_50: float | None = None
+    accuracy_handwriting: float | None = None
     precision: float | None = None
     recall: float | None = None
     f1: float | None = None
+
+    @property
+    def error(self) -> float:
+        return 1 - (self.accuracy or 0)
+
+    @property
+    def total_seconds(self) -> float:
+        return sum(filter(None, (self.feature_seconds, self.fit_seconds, self.predict_seconds)))
 
     @property
     def problem(self) -> str:
@@ -45,6 +60,25 @@ class Row:
             return f"{self.features} alone, by its softmax"
         margin = "hard margin" if self.C is None else f"C = {self.C:g}"
         return f"{self.features}, {self.kernel}, {margin}, {self.n_train:,} rows"
+
+
+class Mistake(NamedTuple):
+    image: np.ndarray
+    true: str
+    predicted: str
+    name: str
+
+
+class Mistakes(NamedTuple):
+    """What one model misread in one test set."""
+
+    model: str
+    found: list[Mistake]
+    out_of: int
+
+    def summary(self, test_set: str) -> str:
+        count = f"{len(self.found):,} of {self.out_of:,} {test_set}"
+        return f"The best model ({self.model}) misread {count}."
 
 
 @dataclass
@@ -58,6 +92,12 @@ class Report:
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    mistakes: dict[str, Mistakes] = field(default_factory=dict)  # by test set
+
+    @property
+    def compares_front_ends(self) -> bool:
+        """The other experiments compare solvers."""
+        return self.experiment == "digits"
 
 
 def write_json(rows: list[Row], path: Path) -> None:

@@ -21,6 +21,8 @@ class Task:
     kernel: str
     C: float | None
     gamma: float
+    X_own: np.ndarray | None = None  # the user's handwriting, as a second test set
+    y_own: np.ndarray | None = None
 
     def svm(self, solver: str = "auto") -> SVM:
         return SVM(C=self.C, kernel=self.kernel, gamma=self.gamma, tol=TOL, solver=solver)

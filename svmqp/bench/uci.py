@@ -6,17 +6,16 @@ from functools import partial
 import numpy as np
 
 from svmqp.bench.compare import blank_row, compare, scored
-from svmqp.bench.data import Data, take
+from svmqp.bench.data import Data, Split, place_names, pooled_tests, random_halves
 from svmqp.bench.front_ends import FrontEnd, pixels, run_available
 from svmqp.bench.measure import Trial, timed
 from svmqp.bench.messages import say
-from svmqp.bench.rows import Report
+from svmqp.bench.mistakes import keep_if_fewest
+from svmqp.bench.rows import TEST_SET, Report
 from svmqp.bench.task import Task, gamma_scale, signs
-from svmqp.datasets import Digits
 from svmqp.features import CNN
 
 POSITIVE = 7
-TRAINING_ROWS = 795  # about half of Semeion
 C = 0.9
 KERNELS = ("linear", "rbf")
 
@@ -25,7 +24,7 @@ RUNS_PER_SPLIT = {"textbook": 1, "qp": 3, "smo": 3, "libsvm": 3}
 
 
 def run_uci(data: Data, plug_ins: list[FrontEnd], *, classic: bool, quick: bool) -> Report:
-    splits = [_split(data.digits, seed) for seed in range(2 if quick else 10)]
+    splits = random_halves(data.digits, quick)
     never_seven = np.mean([test.labels != POSITIVE for _, test in splits])
     report = Report(
         experiment="uci",
@@ -47,14 +46,7 @@ def run_uci(data: Data, plug_ins: list[FrontEnd], *, classic: bool, quick: bool)
     return report
 
 
-def _split(digits: Digits, seed: int) -> tuple[Digits, Digits]:
-    order = np.random.default_rng(seed).permutation(len(digits.labels))
-    return take(digits, order[:TRAINING_ROWS]), take(digits, order[TRAINING_ROWS:])
-
-
-def _run_front_end(
-    report: Report, splits: list[tuple[Digits, Digits]], classic: bool, front_end: FrontEnd
-) -> None:
+def _run_front_end(report: Report, splits: list[Split], classic: bool, front_end: FrontEnd) -> None:
     tasks: dict[str, list[Task]] = {kernel: [] for kernel in KERNELS}
     softmax = []
     for number, (train, test) in enumerate(splits, start=1):
@@ -71,8 +63,18 @@ def _run_front_end(
 
     for kernel in KERNELS:
         say(f"uci: {front_end.name}, {kernel} kernel")
-        compare(report, front_end.name, tasks[kernel], RUNS_PER_SPLIT)
+        if trials := compare(report, front_end.name, tasks[kernel], RUNS_PER_SPLIT):
+            _keep_mistakes(report, splits, np.concatenate([trial.predicted for trial in trials]))
     if softmax:
         truth = [task.y_test for task in tasks["linear"]]
         row = blank_row(report, front_end.name, "cnn", tasks["linear"])
         report.rows.append(scored(replace(row, kernel=None, C=None), softmax, truth))
+
+
+def _keep_mistakes(report: Report, splits: list[Split], predicted: np.ndarray) -> None:
+    images, digits = pooled_tests(splits)
+    answers = np.where(predicted > 0, "7", "not 7")
+    # A wrong answer is shown with the true digit, which says more than "not 7".
+    truth = np.where(predicted == signs(digits, POSITIVE), answers, digits.astype(str))
+    model = report.rows[-1].problem
+    keep_if_fewest(report, TEST_SET, model, images, truth, answers, place_names(splits))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
+from sklearn.utils.multiclass import unique_labels
 
 from svmqp.features.images import as_images
 from svmqp.plot.canvas import GREY, PLAIN, Axes, axes, colour
@@ -22,7 +23,9 @@ def stages(front_end: Any, image: Any, *, ax: Axes | None = None) -> Axes:
     A transformer with a method `stages(image)` shows what happens inside it, and any other shows
     its output. A classifier at the end gives the title.
     """
-    steps = [step for _, step in front_end.steps] if isinstance(front_end, Pipeline) else [front_end]
+    steps = (
+        [step for _, step in front_end.steps] if isinstance(front_end, Pipeline) else [front_end]
+    )
     steps = [step for step in steps if step not in (None, "passthrough")]
     panels, title = [("input", _picture(image))], ""
     batch: Any = np.asarray(image)[None]
@@ -68,6 +71,7 @@ def mistakes(
         raise ValueError(f"images, labels, predicted and names differ in length: {lengths}.")
     if at_most < 1:
         raise ValueError(f"at_most must be 1 or more, got {at_most}.")
+    unique_labels(labels, predicted)  # refuses text against numbers, which would all differ
     wrong = np.flatnonzero(labels != predicted)
     shown = wrong[:at_most]
     title = f"{len(wrong):,} of {len(labels):,} misread"
@@ -83,7 +87,9 @@ def mistakes(
     return ax
 
 
-def _sheet(ax: Axes | None, count: int, across: int, inches: float, title: str) -> tuple[Axes, list[Axes]]:
+def _sheet(
+    ax: Axes | None, count: int, across: int, inches: float, title: str
+) -> tuple[Axes, list[Axes]]:
     """Blank axes with a title, and `count` small ones inside, in rows of `across`."""
     down = max(1, math.ceil(count / across))
     ax = axes(ax, size=(inches * across, (inches + 0.2) * down + 0.3))
@@ -147,5 +153,7 @@ def _draw_histograms(cell: Axes, histograms: Array) -> None:
     angle = 2 * np.pi * k / directions
     rays = np.array([[x, y], [x + reach * np.cos(angle), y + reach * np.sin(angle)]])
     hues = hsv_to_rgb(np.column_stack([k / directions, np.full(len(k), 0.75), np.ones(len(k))]))
-    cell.add_collection(LineCollection(list(rays.transpose(2, 0, 1)), colors=hues, lw=0.5 + 3 / rows))
+    cell.add_collection(
+        LineCollection(list(rays.transpose(2, 0, 1)), colors=hues, lw=0.5 + 3 / rows)
+    )
     cell.set(xlim=(-0.6, columns - 0.4), ylim=(rows - 0.4, -0.6), aspect="equal", facecolor="black")

@@ -39,7 +39,9 @@ def unwrapped(model: Any, columns: Any = None) -> tuple[Any, Callable[[Array], A
 def training_rows(svm: Any, X: Any, features: int) -> Array:
     """X as an array. `support_` numbers the training rows, so no others will do."""
     if svm.kernel == "precomputed":
-        raise ValueError("A precomputed kernel cannot be evaluated between the points of a picture.")
+        raise ValueError(
+            "A precomputed kernel cannot be evaluated between the points of a picture."
+        )
     rows = dense(check_array(X, accept_sparse=True, dtype=np.float64))
     if rows.shape[1] != features:
         raise ValueError(
@@ -51,8 +53,13 @@ def training_rows(svm: Any, X: Any, features: int) -> Array:
     return rows
 
 
-def dot_size(count: int) -> float:
+def _dot_size(count: int) -> float:
     return float(np.clip(6000 / count, 3, 24))
+
+
+def mark_rows(ax: Axes, points: Array, tint: str, chosen: Array | slice = slice(None)) -> Any:
+    x, y = points[chosen].T
+    return ax.scatter(x, y, s=_dot_size(len(points)), c=tint, linewidths=0, zorder=3)
 
 
 def _faded(count: int) -> float:
@@ -62,15 +69,14 @@ def _faded(count: int) -> float:
 
 def mark_support(ax: Axes, points: Array, support: Array, bounded: Array) -> list[tuple[Any, str]]:
     """Ring the free support vectors and box the bounded ones. Returns their legend entries."""
-    size = 3.2 * dot_size(len(points)) + 3
+    size = 3.2 * _dot_size(len(points)) + 3
     entries = []
     for name, rows, marker, edge, width in (
         ("free", np.setdiff1d(support, bounded), "o", INK, 1.3),
         ("bounded", bounded, "s", GREY, 0.7),
     ):
-        marks = ax.scatter(
-            *points[rows].T, size, "none", marker=marker, edgecolors=edge, linewidths=width
-        )
+        x, y = points[rows].T
+        marks = ax.scatter(x, y, s=size, c="none", marker=marker, edgecolors=edge, linewidths=width)
         marks.set(zorder=4, gid=name, alpha=_faded(len(rows)))
         entries.append((marks, f"{name} SVs ({len(rows):,})"))
     return entries
@@ -80,5 +86,7 @@ def mark_slack(ax: Axes, starts: Array, ends: Array) -> list[tuple[Any, str]]:
     """A thin line from each start to its end. Returns the legend entry, if there is any."""
     gaps = np.full_like(starts, np.nan)
     path = np.stack([starts, ends, gaps], axis=1).reshape(-1, 2)
-    (line,) = ax.plot(*path.T, color="#c2362b", linewidth=0.8, alpha=_faded(3 * len(starts)), gid="slack")
+    (line,) = ax.plot(
+        *path.T, color="#c2362b", linewidth=0.8, alpha=_faded(3 * len(starts)), gid="slack"
+    )
     return [(line, "slack")] if len(starts) else []

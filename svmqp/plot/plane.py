@@ -9,7 +9,7 @@ from sklearn.utils import column_or_1d
 
 from svmqp.model.voting import class_pairs, class_scores
 from svmqp.plot.canvas import INK, PLAIN, Axes, axes, colour, legend
-from svmqp.plot.models import dot_size, mark_slack, mark_support, training_rows, unwrapped
+from svmqp.plot.models import mark_rows, mark_slack, mark_support, training_rows, unwrapped
 from svmqp.runtime.arrays import Array, dense
 
 RESOLUTION = 300
@@ -60,8 +60,9 @@ def boundary(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Ax
     else:
         entries = _classes(ax, svm, grid, points, labels, unit=np.ones(2) if alike else spare)
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal" if alike else "auto")
-    for set_label, name in zip((ax.set_xlabel, ax.set_ylabel), getattr(X, "columns", ()), strict=False):
-        set_label(str(name), **PLAIN)
+    if hasattr(X, "columns"):
+        ax.set_xlabel(str(X.columns[0]), **PLAIN)
+        ax.set_ylabel(str(X.columns[1]), **PLAIN)
     legend(ax, entries)
     return ax
 
@@ -87,7 +88,7 @@ def _classes(ax: Axes, svm: Any, grid: Grid, points: Array, labels: Array, unit:
     edges, margins, starts, ends = [], [], [np.empty((0, 2))], [np.empty((0, 2))]
     for k, name in enumerate(classes):
         _shade(ax, grid, winner == k, colour(k))
-        entries.append((_dots(ax, points, labels == name, colour(k)), name))
+        entries.append((mark_rows(ax, points, colour(k), labels == name), name))
         # How far the class is ahead of its closest rival: 0 on the boundary, 1 on its margin.
         lead = np.hstack([f[:, first == k], -f[:, second == k]]).min(axis=1)
         edges += grid.curves(lead, 0)
@@ -110,7 +111,7 @@ def _one_class(ax: Axes, svm: Any, grid: Grid, points: Array) -> Entries:
     _shade(ax, grid, f > 0, colour(0))
     at_cap = dense(svm.dual_coef_)[0] == 1
     return [
-        (_dots(ax, points, np.full(len(points), True), colour(0)), "training rows"),
+        (mark_rows(ax, points, colour(0)), "training rows"),
         (_line(ax, grid.curves(f, 0), gid="boundary", **BOUNDARY), "boundary"),
         *mark_support(ax, points, svm.support_, svm.support_[at_cap]),
     ]
@@ -119,10 +120,6 @@ def _one_class(ax: Axes, svm: Any, grid: Grid, points: Array) -> Entries:
 def _shade(ax: Axes, grid: Grid, inside: Array, tint: str) -> None:
     region = inside.reshape(grid.x.shape).astype(float)
     ax.contourf(grid.x, grid.y, region, levels=[0.5, 1.5], colors=[tint], alpha=0.13)
-
-
-def _dots(ax: Axes, points: Array, chosen: Array, tint: str) -> Any:
-    return ax.scatter(*points[chosen].T, dot_size(len(points)), tint, linewidths=0, zorder=3)
 
 
 def _line(ax: Axes, curves: list[Array], **style: Any) -> Any:

@@ -7,7 +7,7 @@ from sklearn.base import is_regressor
 from sklearn.utils import column_or_1d
 
 from svmqp.plot.canvas import INK, PLAIN, Axes, axes, colour, legend
-from svmqp.plot.models import dot_size, mark_slack, mark_support, training_rows, unwrapped
+from svmqp.plot.models import mark_rows, mark_slack, mark_support, training_rows, unwrapped
 from svmqp.runtime.arrays import dense
 
 
@@ -36,7 +36,7 @@ def tube(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     x = np.linspace(rows.min(), rows.max(), 500)
     f = svm.predict(prepare(x[:, None]))
-    dots = ax.scatter(*points.T, dot_size(len(points)), colour(0), linewidths=0, zorder=3)
+    dots = mark_rows(ax, points, colour(0))
     band = ax.fill_between(x, f - epsilon, f + epsilon, color=colour(1), alpha=0.25, linewidth=0)
     band.set_gid("tube")
     (curve,) = ax.plot(x, f, color=INK, linewidth=1.6)

@@ -33,15 +33,15 @@ def search_map(search: Any, *, ax: Axes | None = None) -> Axes:
 
     ax = axes(ax, size=(6.8, min(4.8, 1.4 + 0.5 * len(gammas))))
     # Hopeless settings would use up all the colours, so the scale starts at the median.
-    low, high = np.nanmedian(scores), np.nanmax(scores)
-    low = low if low < high else np.nanmin(scores)
+    low, high = float(np.nanmedian(scores)), float(np.nanmax(scores))
+    low = low if low < high else float(np.nanmin(scores))
     image = ax.imshow(scores, "viridis", vmin=low, vmax=high, origin="lower", aspect="auto")
     clipped = "min" if np.nanmin(scores) < low else "neither"
     ax.figure.colorbar(image, ax=ax, label="cross-validated score", extend=clipped)
     if max(scores.shape) <= NUMBERED_AT_MOST:
         for row, column in np.argwhere(np.isfinite(scores)):
             score = scores[row, column]
-            tint = INK if image.norm(score) > 0.6 else "white"
+            tint = INK if score - low > 0.6 * (high - low) else "white"
             ax.text(column, row, f"{score:#.3g}", color=tint, size=8, ha="center", va="center")
 
     x, y = columns[best] + np.array([-1, 1, 1, -1]) / 2, rows[best] + np.array([-1, -1, 1, 1]) / 2
