@@ -24,6 +24,10 @@ class Marks(NamedTuple):
     def extent(self) -> np.ndarray:
         return (self.stop - self.start).max(axis=1)
 
+    def dots(self, smaller_than: float) -> np.ndarray:
+        """Which patches are small and solid, as a speck of dirt is and a stroke is not."""
+        return (self.area > self.extent**2 / 2) & (self.extent < smaller_than)
+
     def box(self, chosen: np.ndarray | list[int]) -> tuple[slice, slice]:
         (left, top), (right, bottom) = self.start[chosen].min(axis=0), self.stop[chosen].max(axis=0)
         return slice(top, bottom), slice(left, right)
@@ -86,6 +90,7 @@ def _digit(ink: Picture, floor: float) -> Found | None:
 
 
 def _strokes(ink: Picture, threshold: float, strength: float) -> Found | None:
+    """The main mark above `threshold` and its neighbours, with `strength` as full ink."""
     marks = _marks(ink > threshold)
     main = _main_stroke(marks, ink)
     if main is None:
@@ -106,8 +111,7 @@ def _marks(is_ink: np.ndarray) -> Marks:
 def _main_stroke(marks: Marks, ink: Picture) -> int | None:
     """The mark with the most sharp outline. A soft shadow has none, and a speck does not count."""
     side, extent = max(ink.shape), marks.extent
-    is_dot = (marks.area > extent**2 / 2) & (extent < side / 10)
-    candidates = np.flatnonzero(~is_dot & (extent > side / 100))
+    candidates = np.flatnonzero(~marks.dots(side / 10) & (extent > side / 100))
     if len(candidates) <= 1:
         return int(candidates[0]) if len(candidates) else None
 
@@ -129,8 +133,7 @@ def _strokes_near(main: int, marks: Marks) -> np.ndarray:
         start, stop = marks.start[chosen].min(axis=0), marks.stop[chosen].max(axis=0)
         gap = np.maximum(marks.start - stop, start - marks.stop).max(axis=1)
         size = (stop - start).max()
-        is_dot = (marks.area > extent**2 / 2) & (extent < size / 4)
-        near = ~is_dot & (extent > size / 20) & (gap < np.minimum(extent, size / 2))
+        near = ~marks.dots(size / 4) & (extent > size / 20) & (gap < np.minimum(extent, size / 2))
         if not np.any(near & ~chosen):
             break
         chosen |= near

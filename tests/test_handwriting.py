@@ -1,5 +1,7 @@
 """Scans and photos of every usual kind give the digit that a clean scan gives."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -107,6 +109,12 @@ def test_a_speck_of_dirt_even_if_darker_than_the_digit(place):
     assert_shows(4, printed(speckled(0.25 * written(4, pen=3), place, radius=4), noise=2))
 
 
+def test_faint_ruled_lines_are_not_ink():
+    y, x = np.indices(FOUR.shape)
+    squares = 0.3 * ((y % 30 == 0) | (x % 30 == 0))
+    assert_shows(4, printed(np.maximum(written(4, pen=4), squares), noise=3))
+
+
 def test_strokes_that_do_not_touch_stay_together():
     cover = written(4, pen=4)
     cover[np.arange(300) % 40 < 3] = 0
@@ -133,6 +141,17 @@ def test_the_ink_can_be_named_where_it_covers_most_of_the_picture():
     assert CenterDigit(ink="dark").transform([ring]).reshape(28, 28)[14, 14] == 255
     with pytest.raises(ValueError, match=r"ink must be one of .*'blue'"):
         CenterDigit(ink="blue").fit([ring])
+
+
+def test_any_small_or_narrow_picture_is_centred_or_called_blank():
+    rng = np.random.default_rng(0)
+    for height, width, share in itertools.product([1, 2, 41, 300], [1, 3, 40, 90], [0.02, 0.5]):
+        picture = np.uint8(255) * (rng.random((height, width)) < share)
+        try:
+            outcome = centred(picture).max()
+        except ValueError as error:
+            outcome = str(error)
+        assert outcome in (255, "The picture at index 0 is blank: it shows no digit.")
 
 
 def test_stacks_rows_lists_and_floats_agree():

@@ -42,5 +42,7 @@ def legend(ax: Axes, entries: list[tuple[Any, object]]) -> None:
         fontsize="small",
         ncols=1 + len(entries) // 22,
     )
+    for handle in filter(None, box.legend_handles):
+        handle.set_alpha(max(handle.get_alpha() or 1, 0.4))  # faded marks are still legible here
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
         text.set(text=str(label), **PLAIN)

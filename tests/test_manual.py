@@ -1,0 +1,51 @@
+"""The code in the tutorial, the pages on images and the examples runs, and prints what they say."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+CODE_AND_OUTPUT = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_handwriting(tmp_path, monkeypatch):
+    for module in "cv2", "mlxtend":
+        pytest.importorskip(module)
+    pytest.importorskip("matplotlib").use("agg")
+    from matplotlib import pyplot
+    from pages import handwriting_folder
+
+    handwriting_folder(tmp_path / "my_digits")
+    monkeypatch.chdir(tmp_path)
+    yield
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("page", ["tutorial", "front-ends", "pictures", "bench"])
+def test_the_code_of_a_page(page, capsys):
+    blocks = CODE_AND_OUTPUT.findall((ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8"))
+    assert blocks
+    names = {"__name__": "__main__"}
+    for code, output in blocks:
+        exec(code, names)
+        printed = capsys.readouterr().out
+        assert printed == output or not output
+
+
+@pytest.mark.parametrize(
+    ("script", "argument", "picture", "says"),
+    [
+        ("boundary.py", "a.png", "a.png", ""),
+        ("search.py", "a.png", "a.png", "gamma"),
+        ("handwriting.py", "my_digits", "mistakes.png", "6 of 6 right"),
+    ],
+)
+def test_an_example(script, argument, picture, says, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [script, argument])
+    runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
+    assert Path(picture).read_bytes().startswith(b"\x89PNG")
+    assert says in capsys.readouterr().out
