@@ -1,6 +1,6 @@
 import sys
 
-from svmqp.cli.main import main
+from svmqp.cli.main import script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(script())

@@ -105,7 +105,7 @@ def test_faults_in_libsvm_text_name_their_line(line, message):
 
 
 def test_a_long_file_keeps_its_rows_and_line_numbers():
-    padding = " # " + "x" * 1000 + "\n"
+    padding = " # :" + "x" * 1000 + "\n"
     text = "".join(f"{k} {k % 7 + 1}:1{padding}" for k in range(10_000))
     Path("data").write_text(text)
     assert run("scale -l 0 data") == "".join(f"{k} {k % 7 + 1}:1 \n" for k in range(10_000))
@@ -188,7 +188,7 @@ def test_another_encoding_must_be_named():
         ("1,x,0\n1,2,0\n3,4,1\n", "--header or --no-header"),
         ("0,1,2\n1,2,0\n3,4,1\n", "--header or --no-header"),
         ('a,y\n"1,234",0\n"2,345",1\n', "decimals or thousands"),
-        ("a;b;y\n1,5;1.234;0\n2,5;7;1\n", "decimals or thousands"),
+        ("a;b;y\n1;1.234;0\n2;7;1\n", "decimals or thousands"),
         ("a;b;y\n1,5;1.25;0\n2,5;7;1\n", "row 2, column 2 ('b'): '1.25' has a thousands"),
         ("a,a,y\n1,2,0\n3,4,1\n", "two columns named 'a'"),
         ("a,b,y\n", "no rows"),

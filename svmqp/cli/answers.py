@@ -1,8 +1,7 @@
 """From decisions to predictions, and from those to a file."""
 
-import csv
-import io
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from svmqp.files.data.table import as_number
 from svmqp.files.models.names import REGRESSORS
 from svmqp.files.models.record import Record
 from svmqp.model.libsvm import label_order, normal_probability, with_extras
-from svmqp.model.probability import probabilities
 from svmqp.model.winners import winners
 from svmqp.runtime.arrays import Array
 
@@ -36,6 +34,8 @@ def answers(record: Record, decisions: Array, probability: bool) -> Answers:
     if not probability or model.sigmoids is None:
         break_ties = record.parameters.get("break_ties", False)
         return Answers(record.classes[winners(model, decisions, break_ties)])
+    from svmqp.model.probability import probabilities  # scipy.special is slow to import
+
     order = label_order(model)
     chances = probabilities(decisions, model.sigmoids, len(order))[:, order]
     classes = record.classes[order]
@@ -44,28 +44,31 @@ def answers(record: Record, decisions: Array, probability: bool) -> Answers:
 
 def as_text(found: Answers, files: tuple[str, ...], as_csv: bool) -> str:
     """libsvm's prediction file, or a table with a header. Pictures always get the table."""
-    columns = [list(map(_cell, found.values.tolist()))]
+    is_table = as_csv or bool(files)
+    delimiter = " " if found.classes and not is_table else ","
+
+    def cells(values: Iterable[Any]) -> list[str]:
+        return [_cell(value, delimiter) for value in values]
+
+    distinct, position = np.unique(found.values, return_inverse=True)  # each is spelled once
+    columns = [np.array(cells(distinct.tolist()), object)[position].tolist()]
     if found.chances is not None:
         columns += [[f"{chance:g}" for chance in column] for column in found.chances.T.tolist()]
     if files:
-        columns.insert(0, list(map(_cell, files)))
-    text = io.StringIO()
-    if as_csv or files:
-        writer = csv.writer(text, lineterminator="\n")
+        columns.insert(0, cells(files))
+    header = [found.heading, *found.classes] if found.classes else []
+    if is_table:
         names = [f"probability of {label}" for label in found.classes]
-        writer.writerow(["file"] * bool(files) + ["prediction", *names])
-    elif found.classes:
-        writer = csv.writer(text, lineterminator="\n", delimiter=" ")
-        writer.writerow([found.heading, *map(_cell, found.classes)])
-    else:
-        writer = csv.writer(text, lineterminator="\n")
-    writer.writerows(zip(*columns, strict=True))
-    return text.getvalue()
+        header = ["file"] * bool(files) + ["prediction", *names]
+    rows = map(delimiter.join, zip(*columns, strict=True)) if len(columns) > 1 else columns[0]
+    return (delimiter.join(cells(header)) + "\n" if header else "") + "\n".join(rows) + "\n"
 
 
-def _cell(value: Any) -> str:
-    """A spreadsheet would run text that begins like a formula; an apostrophe keeps it text."""
+def _cell(value: Any, delimiter: str) -> str:
     if not isinstance(value, str):
         return f"{value:.17g}" if isinstance(value, float) else str(value)
-    is_formula = value.lstrip().startswith(("=", "+", "-", "@")) and math.isnan(as_number(value))
-    return f"'{value}" if is_formula else value
+    # A spreadsheet would run text that begins like a formula; an apostrophe keeps it text.
+    if value.lstrip().startswith(("=", "+", "-", "@")) and math.isnan(as_number(value)):
+        value = f"'{value}"
+    needs_quotes = not value or set(value) & set(f'{delimiter},;\t"\r\n')
+    return '"' + value.replace('"', '""') + '"' if needs_quotes else value

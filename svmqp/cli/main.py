@@ -1,5 +1,6 @@
 """Chooses the sub-command, and turns every failure into one line."""
 
+import gc
 import os
 import sys
 import warnings
@@ -65,3 +66,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("interrupted")
         return 130
     return 0
+
+
+def script() -> int:
+    """`main` as the whole of a process."""
+    # Searching Numba's many objects for garbage, on import and at exit, would outlast a small job.
+    gc.set_threshold(1_000_000)
+    status = main()
+    gc.freeze()
+    return status

@@ -7,7 +7,7 @@ from typing import Any
 from scipy import sparse
 
 from svmqp.cli.messages import warn
-from svmqp.files.data.forms import compact, shifted, with_unseen_features
+from svmqp.files.data.forms import compact, lost_lengths, shifted, with_unseen_features
 from svmqp.files.data.table import Columns, Table
 from svmqp.files.errors import DataError
 from svmqp.files.models.archive import checking
@@ -68,16 +68,17 @@ class Predictor:
                 raise DataError(mismatch)
             warn(f"{mismatch}; the rest are taken to be 0 in all its support vectors")
 
-        shift = (table.columns or Columns()).first_index - self.columns.first_index
+        shift = table.first_index - self.columns.first_index if table.is_libsvm else 0
         if model.kernel.name == "precomputed" and X.shape[1] + shift <= model.support.max(
             initial=0
         ):
             raise DataError(f"{path} lacks the kernel value {model.support.max() + 1}")
-        X, lost = shifted(sparse.csr_array(X), shift if table.is_libsvm else 0, width)
-        if self.steps and lost.any():
+        given = sparse.csr_array(X)
+        X = shifted(given, shift, width)
+        if self.steps and X.count_nonzero() < given.count_nonzero():
             warn(f"{path} has features that the training data lacked; they are left out")
-        if not self.steps:
-            model, X = with_unseen_features(model, X, lost)
+        if not self.steps and model.kernel.name == "rbf":
+            model, X = with_unseen_features(model, X, lost_lengths(given, shift, width))
         needs_dense = model.kernel.name == "precomputed" or (self.steps and not is_wide(X))
         return model, dense(X) if needs_dense else X
 

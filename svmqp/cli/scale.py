@@ -27,12 +27,11 @@ def run(options: Namespace) -> None:
     check_output(options.output, [options.data, options.save, options.restore])
     restored = read_scaling(options.restore) if options.restore else None
     table = read_libsvm(options.data)
-    assert table.columns
 
     # From here on a column's number is its index in the files.
-    y, first = table.targets(), table.columns.first_index
+    y, first = table.targets(), table.first_index
     listed = int(restored.x.columns.max(initial=0)) + 1 if restored else 0
-    X = shifted(table.X, first, max(table.X.shape[1] + first, listed))[0]
+    X = shifted(table.X, first, max(table.X.shape[1] + first, listed))
     x_ranges = restored.x if restored else measure_ranges(X, options.lower, options.upper)
     scaling = Scaling(x_ranges, (restored and restored.y) or _label_ranges(y, options))
     if restored and len(unseen := np.setdiff1d(X.indices[X.data != 0], x_ranges.columns)):

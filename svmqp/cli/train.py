@@ -103,8 +103,7 @@ def _trainer(options: Namespace, table: Table, y: Array, team: Team) -> Trainer:
     gamma: float | str
     C, gamma = (10.0, "scale") if options.features else (1.0, "auto")
     if table.is_libsvm and not options.features:  # libsvm divides by the highest index
-        assert table.columns
-        gamma = 1 / max(1, table.X.shape[1] - 1 + table.columns.first_index)
+        gamma = 1 / max(1, table.X.shape[1] - 1 + table.first_index)
     given = {"C": options.C or C, "nu": options.nu, "epsilon": options.epsilon}
     parameters |= {name: given[name] for name in FORMULATIONS[options.kind][1]}
     parameters["gamma"] = options.gamma or gamma

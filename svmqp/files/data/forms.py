@@ -21,37 +21,35 @@ def compact(X: Rows) -> Rows:
     return X.toarray() if X.shape[0] * X.shape[1] <= max(2 * X.nnz, 2**18) else X
 
 
-def shifted(X: Rows, shift: int, width: int) -> tuple[Rows, Array]:
-    """A CSR matrix with its columns moved right by `shift`, and cut or padded to `width`.
+def shifted(X: Rows, shift: int, width: int) -> Rows:
+    """A CSR matrix with its columns moved right by `shift`, and cut or padded to `width`."""
+    if shift < 0 or X.shape[1] + shift > width:
+        X = X[:, max(0, -shift) : width - shift]
+    indices = X.indices + shift if shift > 0 else X.indices
+    return sparse.csr_array((X.data, indices, X.indptr), (X.shape[0], width))
 
-    Also returns the length of what each row lost.
-    """
-    if shift == 0 and X.shape[1] <= width:
-        padded = sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], width))
-        return padded, np.zeros(X.shape[0])
-    entries = X.tocoo()
-    column = entries.col.astype(np.int64) + shift
-    kept = (column >= 0) & (column < width)
+
+def lost_lengths(X: Rows, shift: int, width: int) -> Array:
+    """The length of what `shifted` cuts from each row."""
     with np.errstate(over="ignore"):
-        lost = np.bincount(entries.row[~kept], entries.data[~kept] ** 2, X.shape[0])
-    triples = entries.data[kept], (entries.row[kept], column[kept])
-    return sparse.csr_array(triples, (X.shape[0], width)), np.sqrt(lost)
+        cuts = X[:, : max(0, -shift)], X[:, width - shift :]
+        return np.sqrt(sum(cut.power(2).sum(axis=1) for cut in cuts))
 
 
-def with_unseen_features(model: Model, X: Rows, lost: Array) -> tuple[Model, Rows]:
+def with_unseen_features(model: Model, X: Rows, lengths: Array) -> tuple[Model, Rows]:
     """Features that are 0 in all support vectors add nothing to a product with them, but they
-    do add to a distance. For the RBF kernel, one more column with their length stands for all.
+    do add to the RBF kernel's distance. One more column with their length stands for them all.
     """
-    if model.kernel.name != "rbf" or not lost.any():
+    if not lengths.any():
         return model, X
-    vectors = shifted(sparse.csr_array(model.vectors), 0, X.shape[1] + 1)[0]
-    X = sparse.hstack([X, sparse.csr_array(lost[:, None])], format="csr")
+    vectors = shifted(sparse.csr_array(model.vectors), 0, X.shape[1] + 1)
+    X = sparse.hstack([X, sparse.csr_array(lengths[:, None])], format="csr")
     return replace(model, vectors=compact(vectors)), X
 
 
 def serial_numbers(X: Rows, first_index: int, place: Callable[[int], str]) -> Array:
     """With a precomputed kernel, each line begins 0:N to say that it is row N. Returns N − 1."""
-    serials = shifted(X, first_index, 1)[0].toarray()[:, 0]
+    serials = shifted(X, first_index, 1).toarray()[:, 0]
     valid = (serials == np.rint(serials)) & (serials >= 1) & (serials < 2**31)
     if not valid.all():
         raise DataError(f"{place(int(valid.argmin()))}: a precomputed kernel needs 0:N, N from 1")
@@ -60,8 +58,7 @@ def serial_numbers(X: Rows, first_index: int, place: Callable[[int], str]) -> Ar
 
 def kernel_matrix(table: Table) -> tuple[Array, Array]:
     """The kernel between the rows of libsvm text, and which of the file's columns each row is."""
-    assert table.columns
-    serials = serial_numbers(table.X, table.columns.first_index, table.place)
+    serials = serial_numbers(table.X, table.first_index, table.place)
     if serials.max() + 1 >= table.X.shape[1]:
         place = table.place(int(serials.argmax()))
         raise DataError(f"{place}: no line has the kernel value {serials.max() + 1}")

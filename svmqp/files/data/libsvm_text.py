@@ -38,8 +38,6 @@ class _Piece(NamedTuple):
     leads: Array
     lines: Array
     ends: Array
-    indices: Array
-    values: Array
     line_count: int  # up to the fault, if there is one
     fault: int
     word: bytes
@@ -47,61 +45,69 @@ class _Piece(NamedTuple):
 
 def parse_lines(content: bytes, path: FileName, lead: int = 1, first_line: int = 1) -> Lines:
     """Parse rows of `lead` numbers and any pairs. Pieces of the text go to several threads."""
+    texts = _cut(content)
+    with Team(thread_count(None) if len(texts) > 1 else 1) as team:
+        # A piece has at most as many pairs as colons, so each can write straight to its place.
+        colons = team.map(lambda text: np.count_nonzero(text == scanner.COLON), texts)
+        starts = np.cumsum([0, *colons])
+        indices, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
+        pieces = team.map(
+            lambda k: _scan(texts[k], lead, indices[starts[k] :], values[starts[k] :]),
+            range(len(texts)),
+        )
+    first_lines = np.cumsum([first_line] + [piece.line_count for piece in pieces])
+    for piece, line in zip(pieces, first_lines[1:], strict=True):
+        if piece.fault:
+            wanted = "a numeric label" if lead == 1 else f"{lead} coefficients"
+            word = quoted(piece.word) if piece.word else "the end of the line"
+            complaint = _COMPLAINTS[piece.fault].format(word=word, lead=wanted)
+            raise DataError(f"{path}, line {line}: {complaint}")
+    leads = np.concatenate([piece.leads for piece in pieces]).reshape(-1, lead)
+    numbers = np.concatenate([piece.lines + first_lines[k] for k, piece in enumerate(pieces)])
+    return Lines(leads, *_matrix(pieces, starts, indices, values), numbers)
+
+
+def _cut(content: bytes) -> list[Array]:
+    """Pieces of whole lines, each of which ends in a line feed."""
     cuts = [len(codecs.BOM_UTF8) if content.startswith(codecs.BOM_UTF8) else 0]
     while len(cuts) == 1 or cuts[-1] < len(content):
         cuts.append(content.find(b"\n", cuts[-1] + PIECE_BYTES) + 1 or len(content))
-    with Team(thread_count(None) if len(cuts) > 2 else 1) as team:
-        pieces = team.map(
-            lambda cut: _scan(memoryview(content)[slice(*cut)], lead), [*pairwise(cuts)]
-        )
-
-        first_lines = np.cumsum([first_line] + [piece.line_count for piece in pieces])
-        for piece, line in zip(pieces, first_lines[1:], strict=True):
-            if piece.fault:
-                wanted = "a numeric label" if lead == 1 else f"{lead} coefficients"
-                word = quoted(piece.word) if piece.word else "the end of the line"
-                complaint = _COMPLAINTS[piece.fault].format(word=word, lead=wanted)
-                raise DataError(f"{path}, line {line}: {complaint}")
-        X, first_index = _joined(pieces, team)
-    leads = np.concatenate([piece.leads for piece in pieces]).reshape(-1, lead)
-    numbers = [piece.lines + line for piece, line in zip(pieces, first_lines, strict=False)]
-    return Lines(leads, X, first_index, np.concatenate(numbers))
+    *whole, last = (memoryview(content)[a:b] for a, b in pairwise(cuts))
+    return [np.frombuffer(piece, np.uint8) for piece in (*whole, bytes(last) + b"\n")]
 
 
-def _scan(view: memoryview, lead: int) -> _Piece:
-    text = np.frombuffer(view if view[-1:] == b"\n" else bytes(view) + b"\n", np.uint8)
-    # Room for the shortest possible words; pages that stay untouched cost nothing.
-    most = len(text) // 2 + 1
-    leads, lines, ends = np.empty(most), np.empty(most, np.int64), np.empty(most, np.int64)
-    indices, values = np.empty(most // 2 + 1, np.int32), np.empty(most // 2 + 1)
+def _scan(text: Array, lead: int, indices: Array, values: Array) -> _Piece:
+    most = int(np.count_nonzero(text <= scanner.CR))  # rows
+    leads = np.empty(min(most * lead, len(text)))
+    lines, ends = np.empty((2, most), np.int64)
     fault, at, line, rows, left = scanner.scan(text, lead, leads, lines, ends, indices, values)
     for start, stop, place in left:
-        number = float(view[start:stop])
+        number = float(text[start:stop].tobytes())
         if abs(number) == np.inf:
             fault, at = scanner.BAD_VALUE, start
-            line = len(bytes(view[: start + 1]).splitlines()) - 1
+            line = len(text[: start + 1].tobytes().splitlines()) - 1
             break
         (values if place >= 0 else leads)[max(place, ~place)] = number
-    pairs = ends[rows - 1] if rows else 0
-    word = re.split(rb"[ \t\r\n]", bytes(view[at : at + 64]))[0]
-    by_row = (leads[: rows * lead].copy(), lines[:rows].copy(), ends[:rows].copy())
-    return _Piece(*by_row, indices[:pairs], values[:pairs], line, fault, word)
+    word = re.split(rb"[ \t\r\n]", text[at : at + 64].tobytes())[0]
+    return _Piece(leads[: rows * lead], lines[:rows], ends[:rows], line, fault, word)
 
 
-def _joined(pieces: list[_Piece], team: Team) -> tuple[Rows, int]:
-    starts = np.cumsum([0] + [len(piece.values) for piece in pieces])
-    first_index = min(int(piece.indices.min(initial=1)) for piece in pieces)
-    indices, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
-
-    def copy(k: int) -> None:
-        np.subtract(pieces[k].indices, first_index, out=indices[starts[k] : starts[k + 1]])
-        values[starts[k] : starts[k + 1]] = pieces[k].values
-
-    team.map(copy, range(len(pieces)))
-    ends = np.concatenate([[0], *(piece.ends + starts[k] for k, piece in enumerate(pieces))])
-    ends = ends.astype(np.int32) if starts[-1] < 2**31 else ends
-    shape = (len(ends) - 1, int(indices.max(initial=0)) + 1)
-    return sparse.csr_array((values, indices, ends), shape), first_index
+def _matrix(pieces: list[_Piece], starts: Array, indices: Array, values: Array) -> tuple[Rows, int]:
+    """The pieces' pairs as one matrix, and the index of its column 0."""
+    ends, total = [np.zeros(1, np.int64)], 0
+    for piece, start in zip(pieces, starts, strict=False):
+        count = int(piece.ends.max(initial=0))
+        if start != total:  # colons in comments have left a gap
+            for array in (indices, values):
+                array[total : total + count] = array[start : start + count]
+        ends.append(piece.ends + total)
+        total += count
+    indices, values = indices[:total], values[:total]
+    first_index = int(indices.min(initial=1))
+    indices -= first_index
+    indptr = np.concatenate(ends, dtype=np.int32 if total < 2**31 else np.int64)
+    shape = (len(indptr) - 1, int(indices.max(initial=0)) + 1)
+    return sparse.csr_array((values, indices, indptr), shape), first_index
 
 
 def format_lines(leads: Array, X: Rows, first_index: int, value_format: str) -> Iterator[bytes]:

@@ -55,6 +55,10 @@ class Table:
     def rows(self) -> int:
         return len(self.files) or self.X.shape[0]
 
+    @property
+    def first_index(self) -> int:
+        return (self.columns or Columns()).first_index
+
     def targets(self) -> Array:
         """y as numbers."""
         assert self.y is not None

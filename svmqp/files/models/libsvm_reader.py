@@ -117,7 +117,7 @@ def parse_libsvm_model(content: bytes, path: FileName, width: int | None = None)
     model = LibsvmModel(
         kernel=kernel,
         support=support.astype(np.int32),
-        vectors=np.empty((0, 0)) if precomputed else compact(shifted(lines.X[order], 0, width)[0]),
+        vectors=np.empty((0, 0)) if precomputed else compact(shifted(lines.X[order], 0, width)),
         precision=_precision(kind, kernel, fields["coef"]),
         first_index=1 if precomputed else lines.first_index,
         **fields,
