@@ -1,7 +1,7 @@
 """What all the estimators share."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -108,11 +108,11 @@ class BaseSVM(BaseEstimator):
             check_is_fitted(self)
         return self._model
 
-    def _decisions(self, X: Any) -> Array:
+    def _decisions(self, X: Any, then: Callable[[Array], Array] = lambda values: values) -> Array:
         model = self._fitted
         X = inputs.samples(self, X, reset=False)
         with self._team() as team:
-            return model.decisions(X, team)
+            return model.decisions(X, team, then)
 
     def _like_input(self, values: Rows) -> Rows:
         """scikit-learn gives sparse coefficients for sparse training data."""

@@ -1,6 +1,7 @@
 """What the classifiers share: labels, one machine for each pair of classes, and voting."""
 
 import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -64,19 +65,18 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         """For two classes f(x), positive for `classes_[1]`. For more, a score for each class, or
         with `decision_function_shape="ovo"` the f(x) of each pair, positive for its first class.
         """
-        decisions = self._decisions(X)
-        if len(self.classes_) == 2:
-            return decisions[:, 0]
+        if len(self._fitted.intercept) == 1:
+            return self._decisions(X)[:, 0]
         if self.decision_function_shape == "ovr":
-            return class_scores(decisions, len(self.classes_))
-        return decisions
+            return self._decisions(X, partial(class_scores, classes=len(self.classes_)))
+        return self._decisions(X)
 
     def predict(self, X: Any) -> Array:
         """The class that wins the most pairs or, with `probability=True`, the likeliest."""
         if self.probability and self._fitted.sigmoids is not None:
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        decisions = self._decisions(X)
-        return self.classes_[winners(self._fitted, decisions, self.break_ties)]
+        chosen = self._decisions(X, lambda values: winners(self._model, values, self.break_ties))
+        return self.classes_[chosen]
 
     @available_if(_wants_probabilities)
     def predict_proba(self, X: Any) -> Array:
@@ -86,7 +86,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
             raise NotFittedError(
                 "predict_proba is not available when fitted with probability=False"
             )
-        return probabilities(self._decisions(X), sigmoids, len(self.classes_))
+        return self._decisions(X, lambda f: probabilities(f, sigmoids, len(self.classes_)))
 
     @available_if(_wants_probabilities)
     def predict_log_proba(self, X: Any) -> Array:

@@ -57,12 +57,16 @@ def _is_finite(X: Array) -> bool:
     return all(np.isfinite(X[rows]).all() for rows in slices(len(X), 2**18 // X.shape[1]))
 
 
+def _is_numeric(y: Array) -> bool:
+    return y.dtype.kind in "iub" or (y.dtype.kind == "f" and bool(np.isfinite(y).all()))
+
+
 def _targets(estimator: Any, y: Any, count: int) -> Array:
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iub"):
+    if not (type(y) is np.ndarray and y.ndim == 1 and _is_numeric(y)):
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
         y = column_or_1d(y, warn=True)
     if len(y) != count:
@@ -73,7 +77,7 @@ def _targets(estimator: Any, y: Any, count: int) -> Array:
 def labels(estimator: Any, y: Any, count: int) -> tuple[Array, Array]:
     """The sorted classes, and each row's position among them."""
     y = _targets(estimator, y, count)
-    if y.dtype.kind not in "iub":
+    if y.dtype.kind not in "iubf" or (y.dtype.kind == "f" and (y != y.round()).any()):
         check_classification_targets(y)
     return encoded(y)
 

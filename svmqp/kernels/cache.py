@@ -7,8 +7,6 @@ from svmqp.kernels.loops import add_rows, gather_rows
 from svmqp.runtime.arrays import Array, slices
 from svmqp.runtime.team import Team
 
-CHEAP = 64  # a float32 value of up to this many multiplications is faster computed than stored
-
 
 class RowCache:
     """Multiplies by rows of K, and computes only those that it does not hold.
@@ -17,24 +15,22 @@ class RowCache:
     least recently used would miss every time once the solver cycles through more rows than fit.
     """
 
-    def __init__(self, gram: Gram, budget: int, team: Team) -> None:
-        self.gram, self.budget, self.team = gram, budget, team
-        self.clear()
-
-    def clear(self) -> None:
-        n, dtype = len(self.gram), np.dtype(self.gram.dtype)
-        cheap = dtype == np.float32 and self.gram.width <= CHEAP
-        capacity = 0 if cheap else min(n, self.budget // (n * dtype.itemsize))
-        self.store = np.empty((capacity, n), dtype)  # takes memory only as it is written
-        self.slot_of = np.full(n, -1)
+    def __init__(self, gram: Gram, memory: Array, team: Team) -> None:
+        """`memory` is the bytes to keep rows in."""
+        self.gram, self.memory, self.team = gram, memory, team
+        n, size = len(gram), np.dtype(gram.dtype).itemsize
+        capacity = min(n, len(memory) // (n * size)) if gram.worth_caching else 0
+        self.store = memory[: capacity * n * size].view(gram.dtype).reshape(capacity, n)
+        self.slot_of = np.full(n if capacity else 0, -1)
         self.row_in = np.full(capacity, -1)
         self.filled = 0
 
-    def spare(self) -> int:
-        """The bytes that another cache may use for now. If they are few, this one gives way."""
-        if self.filled and self.store[: self.filled].nbytes > self.budget // 2:
-            self.clear()
-        return self.budget - self.store[: self.filled].nbytes
+    def lend(self) -> Array:
+        """Memory for another cache, until this one is used again. At least half is set free."""
+        kept = min(self.filled, len(self.memory) // 2 // max(1, self.store[:1].nbytes))
+        self.slot_of[self.row_in[kept : self.filled]] = -1
+        self.filled = kept
+        return self.memory[-(-self.store[:kept].nbytes // 64) * 64 :]
 
     def times(self, rows: Array, weights: Array, wanted: Array) -> Array:
         """weights @ K[rows]. `wanted` are the rows that are likely to be asked for again."""
@@ -69,7 +65,7 @@ class RowCache:
     def _admit(self, rows: Array, is_wanted: Array) -> Array:
         """Slots for the first few of `rows`, among which the wanted ones come first."""
         needed = np.count_nonzero(is_wanted[rows])
-        hoped = len(rows) if self.gram.width > 4 * CHEAP else needed
+        hoped = len(rows) if self.gram.width > 256 else needed
         slots = np.arange(self.filled, min(self.filled + hoped, len(self.store)))
         unwanted = np.flatnonzero(~is_wanted[self.row_in[: self.filled]])
         self.filled += len(slots)
@@ -82,12 +78,13 @@ class RowCache:
         return slots
 
     def block(self, rows: Array) -> Array:
-        """K[rows, rows]."""
-        part, slots = self.gram.take(rows), self.slot_of[rows]
+        """K[rows, rows], valid until this thread asks for another block."""
+        part = self.gram.take(rows)
+        K = self.team.workspace("block", len(rows) ** 2, part.dtype).reshape(len(rows), -1)
+        if self.gram.width <= 128 or not self.filled:
+            return part.matrix(self.team, K)
+        slots = self.slot_of[rows]
         held = np.flatnonzero(slots >= 0)
-        if self.gram.width <= 2 * CHEAP or 4 * len(held) < len(rows):
-            return part.matrix(self.team)
-        K = np.empty((len(rows), len(rows)), self.store.dtype)
 
         def copy(some: slice) -> None:
             if K.dtype == np.float64:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.kernels.gram import BlockGram
+from svmqp.kernels.gram import BlockGram, Gram
 from svmqp.kernels.kernel import Kernel
 from svmqp.kernels.wide import squared_lengths
 from svmqp.runtime.arrays import EPS, Array, Rows, dense, slices
+from svmqp.runtime.team import Team
 
 
 class PrecomputedGram(BlockGram):
@@ -27,15 +28,22 @@ class PrecomputedGram(BlockGram):
         gram.rows = columns
         return gram
 
+    @classmethod
+    def of(cls, gram: Gram, team: Team) -> "PrecomputedGram":
+        """All of another Gram matrix, computed now."""
+        whole = cls(gram.kernel, gram.matrix(team))
+        whole.magnitude = gram.magnitude
+        return whole
+
     def queries(self, X: Array) -> tuple[Array, Array]:
-        return X, np.arange(len(X))
+        return X, np.arange(X.shape[0])
 
     def own(self, rows: Array | slice) -> tuple[Array, Array]:
         return self.X, self.rows[rows]
 
     def block(self, queries: tuple[Array, Array], columns: slice = slice(None)) -> Array:
         values, rows = queries
-        return np.ascontiguousarray(values[np.ix_(rows, self.rows[columns])], dtype=np.float64)
+        return np.ascontiguousarray(values[rows[:, None], self.rows[columns]], dtype=np.float64)
 
 
 class FunctionGram(BlockGram):

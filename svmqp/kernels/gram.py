@@ -30,6 +30,17 @@ class Gram(ABC):
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def worth_caching(self) -> bool:
+        """A linear kernel needs no rows, and a cheap value is faster computed than stored."""
+        return self.kernel.name != "linear" and (self.dtype == np.float64 or self.width > 64)
+
+    @property
+    def float32_error(self) -> float:
+        """Times ‖weights·magnitudes‖₂, a bound on the error of a sum of float32 kernel values:
+        independent errors add as squares, in that sum and in the long products alike."""
+        return 2.0**-24 * max(16, self.width**0.5)
+
     def take(self, rows: Array) -> Self:
         """The Gram matrix of some of our rows."""
         part = shallow_copy(self)
@@ -42,9 +53,10 @@ class Gram(ABC):
     ) -> Array:
         """Return weights @ K[rows], and write the first few of those rows to store[slots]."""
 
-    def matrix(self, team: Team) -> Array:
-        """All of K."""
-        K, every = np.empty((len(self), len(self)), self.dtype), np.arange(len(self))
+    def matrix(self, team: Team, out: Array | None = None) -> Array:
+        """All of K, possibly in `out`."""
+        K = np.empty((len(self), len(self)), self.dtype) if out is None else out
+        every = np.arange(len(self))
         self.sweep(every, None, K, every, team)
         return K
 
@@ -89,12 +101,12 @@ class BlockGram(Gram):
             team.map(partial(tile, part, self.own(rows[part])), slices(len(self), width))
         return product
 
-    def matrix(self, team: Team) -> Array:
+    def matrix(self, team: Team, out: Array | None = None) -> Array:
         if len(self) ** 2 * (self.width + 64) < 2**25:
             return self.block(self.own(slice(None)))
         if self.width < 128:  # copying the mirror image would cost more than computing it
-            return super().matrix(team)
-        K = np.empty((len(self), len(self)), self.dtype)
+            return super().matrix(team, out)
+        K = np.empty((len(self), len(self)), self.dtype) if out is None else out
 
         def fill(rows: slice) -> None:
             K[rows, : rows.stop] = strip = self.block(self.own(rows), slice(rows.stop))

@@ -63,6 +63,15 @@ def squared_rows(starts: Array, values: Array, out: Array) -> None:
 
 
 @compiled
+def copy_rows(table: Table, rows: Array, into: Table) -> None:
+    for r in range(len(rows)):
+        source, target = np.uintp(table.starts[rows[r]]), np.uintp(into.starts[r])
+        for k in range(np.uintp(into.starts[r + 1]) - target):
+            into.features[target + k] = table.features[source + k]
+            into.values[target + k] = table.values[source + k]
+
+
+@compiled
 def write_panel(panel: Array, table: Table, rows: Array, factor: np.float32) -> int:
     """Scatter rows into a panel of zeros (with factor 0, wipe them out) and count the entries."""
     features, values, written = table.features, table.values, 0

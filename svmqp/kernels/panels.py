@@ -5,7 +5,7 @@ the gradient can use it. Here one compiled pass does all three; see `panel_loops
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -60,6 +60,7 @@ class PanelGram(Gram):
         super().__init__(kernel, X)
         self.origin, self.shifted = origin, bool(origin.any())
         self.table, squares = self._table(X, team)
+        self.entries = self.rows  # where our rows are in the table
         self.magnitude = kernel.magnitude(squares)
         filled = len(self.table.values) / len(self)
         self.width = int(2 * filled) + 1
@@ -93,6 +94,26 @@ class PanelGram(Gram):
         loops.compress(X, self.origin, self.kernel.scale, ends[1:], features, values)
         return ends[1:] - ends[:-1], features[: ends[-1]].copy(), values[: ends[-1]].copy()
 
+    def take(self, rows: Array) -> Self:
+        part = super().take(rows)
+        part.entries = self.entries[rows]
+        if len(rows) * self.width > 2**21:  # gather them once, and not again in every sweep
+            starts = np.append(0, np.diff(self.table.starts)[part.entries].cumsum())
+            part.table = self.table._replace(
+                starts=starts,
+                features=np.empty(starts[-1], np.uint32),
+                values=np.empty(starts[-1], np.float32),
+                shift=self.table.shift[part.entries],
+            )
+            loops.copy_rows(self.table, part.entries, part.table)
+            part.entries = np.arange(len(rows))
+        return part
+
+    def cuts(self, rows: Array) -> Array:
+        cuts = np.empty((self.shares + 1, len(rows)), np.intp)
+        loops.cut_rows(cuts, self.table, self.entries[rows])
+        return cuts
+
     def sweep(
         self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
     ) -> Array:
@@ -100,19 +121,21 @@ class PanelGram(Gram):
         starts = np.minimum(np.arange(0, len(rows) + BATCH, BATCH), count)
         members = np.arange(count, dtype=np.uint32) % BATCH
         mixing = Mixing(1, starts, members, np.empty(0) if weights is None else weights)
-        return self._sweep(self.rows[rows], self.table, self.rows, mixing, store, slots, team)[:, 0]
+        entries, cuts = self.entries[rows], self.cuts(rows)
+        return self._sweep(entries, cuts, self.table, self.entries, mixing, store, slots, team)[
+            :, 0
+        ]
 
-    def expand(self, X: Rows, mixing: Mixing, team: Team) -> tuple[Array, Array]:
+    def expand(self, X: Rows, cuts: Array, mixing: Mixing, team: Team) -> tuple[Array, Array]:
         """Sums of the kernel between our rows and new samples, and those samples' magnitudes."""
-        table, squares = self._table(X, team)
-        sums = self._sweep(
-            self.rows, table, np.arange(X.shape[0]), mixing, NO_STORE, NO_SLOTS, team
-        )
+        (table, squares), every = self._table(X, team), np.arange(X.shape[0])
+        sums = self._sweep(self.entries, cuts, table, every, mixing, NO_STORE, NO_SLOTS, team)
         return sums, self.kernel.magnitude(squares)
 
     def _sweep(
         self,
         rows: Array,
+        cuts: Array,
         others: Table,
         columns: Array,
         mixing: Mixing,
@@ -122,14 +145,13 @@ class PanelGram(Gram):
     ) -> Array:
         panels = -(-len(columns) // LANES)
         out = np.zeros(panels * mixing.outputs * LANES)
-        cuts = np.empty((self.shares + 1, len(rows)), np.intp)
-        loops.cut_rows(cuts, self.table, rows)
         sweep = partial(
             loops.sweep, self.table, rows, cuts, others, columns, mixing, out, store, slots
         )
 
         def run(some: slice) -> None:
-            sweep(some.start, some.stop, aligned(np.zeros, (BATCH + 1 + self.table.width) * LANES))
+            scratch = aligned(np.zeros, (BATCH + 1 + self.table.width) * LANES, np.float32)
+            sweep(some.start, some.stop, scratch)
 
         cost = LANES * (len(rows) + 16) * (self.width + 24)  # of one panel, in BLAS's products
         team.map(run, slices(panels, team.share(panels, cost)))
@@ -139,13 +161,13 @@ class PanelGram(Gram):
     def source(self, team: Team) -> tuple[Source, Array]:
         """For computing single rows on demand, and room for all of them."""
         padded = -(-len(self) // LANES) * LANES
-        scratch = team.scratch(padded * (1 + self.table.width + len(self)))
+        scratch = team.workspace("block", padded * (1 + self.table.width + len(self)), np.float32)
         shifts, panels = scratch[:padded], scratch[padded : padded * (1 + self.table.width)]
         scratch[: padded + len(panels)] = 0
-        shifts[: len(self)] = self.table.shift[self.rows]
-        loops.write_panels(panels, self.table, self.rows)
+        shifts[: len(self)] = self.table.shift[self.entries]
+        loops.write_panels(panels, self.table, self.entries)
         room = scratch[padded + len(panels) :].reshape(len(self), padded)
-        return Source(self.table, self.rows, panels, shifts), room
+        return Source(self.table, self.entries, panels, shifts), room
 
     def diagonal(self) -> Array:
         if self.kernel.name == "rbf":

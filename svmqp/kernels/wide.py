@@ -8,6 +8,7 @@ from scipy import sparse
 from svmqp.kernels.gram import BlockGram
 from svmqp.kernels.kernel import Kernel
 from svmqp.runtime.arrays import Array, Rows
+from svmqp.runtime.team import Team
 
 
 class _Queries(NamedTuple):
@@ -54,6 +55,13 @@ class WideGram(BlockGram):
         elif self.kernel.name != "linear":
             inner += self.kernel.coef0
         return self.kernel.finish(inner)
+
+    def sweep(
+        self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
+    ) -> Array:
+        if self.kernel.name == "linear" and weights is not None and not len(slots):
+            return self.stored @ (weights @ self.stored[rows])  # X(Xᵀβ)
+        return super().sweep(rows, weights, store, slots, team)
 
     def take(self, rows: Array) -> Self:
         part = super().take(rows)

@@ -1,8 +1,10 @@
 """From the decisions of class pairs to one class."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svmqp.runtime.arrays import Array
 
@@ -15,21 +17,21 @@ def class_pairs(classes: int) -> tuple[Array, Array]:
 
 
 @cache
-def _columns_of_classes(classes: int) -> tuple[Array, Array]:
-    """For each class, the pairs that it is in, and +1 where it is their first class, else −1."""
+def _sides(classes: int) -> Any:
+    """A row for each pair: +1 in the column of its first class, −1 in that of its second."""
     first, second = class_pairs(classes)
-    columns = np.array([np.flatnonzero((first == c) | (second == c)) for c in range(classes)])
-    return columns, np.where(first[columns] == np.arange(classes)[:, None], 1.0, -1.0)
+    identity = sparse.eye_array(classes, format="csr", dtype=np.float32)
+    sides = identity[first] - identity[second]
+    return sides.toarray() if classes <= 64 else sides
 
 
 def votes(decisions: Array, classes: int) -> Array:
     """How many of its pairs each class wins. A positive decision is a win for the first class."""
-    columns, side = _columns_of_classes(classes)
-    return ((decisions > 0)[:, columns] == (side > 0)).sum(axis=2)
+    # Class c is second in c pairs. Count those as won, and let each positive one move a vote.
+    return np.arange(classes) + (decisions > 0).astype(np.float32) @ _sides(classes)
 
 
 def class_scores(decisions: Array, classes: int) -> Array:
     """Votes, plus the summed decisions squeezed into (−⅓, ⅓) so that they only break ties."""
-    columns, side = _columns_of_classes(classes)
-    confidence = np.einsum("ick,ck->ic", decisions[:, columns], side)
+    confidence = decisions @ _sides(classes)
     return votes(decisions, classes) + confidence / (3 * (np.abs(confidence) + 1))

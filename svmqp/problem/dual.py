@@ -37,6 +37,11 @@ class Problem:
     def __len__(self) -> int:
         return len(self.row)
 
+    @property
+    def small(self) -> bool:
+        """Whether all of K costs less than the rounds that would spare us part of it."""
+        return len(self) <= 512 or len(self) ** 2 * (self.gram.width + 64) <= 2**27
+
     def free(self, beta: Array) -> Array:
         """Which variables lie strictly between their bounds."""
         return (beta > self.lower) & (beta < self.upper)

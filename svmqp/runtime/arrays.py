@@ -37,10 +37,10 @@ def byte_size(X: Rows) -> int:
     return X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
 
 
-def aligned(make: Callable[..., Array], size: int) -> Array:
-    """float32 from `np.zeros` or `np.empty`, starting on a cache line: vector loads need that."""
-    spare = make(size + 16, np.float32)
-    skip = -spare.__array_interface__["data"][0] % 64 // 4
+def aligned(make: Callable[..., Array], size: int, dtype: Any) -> Array:
+    """An array from `np.zeros` or `np.empty` that starts on a cache line, for vector loads."""
+    spare = make(size + 64, dtype)
+    skip = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
     return spare[skip : skip + size]
 
 

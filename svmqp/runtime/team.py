@@ -60,7 +60,7 @@ class Team:
         self.threads = threads
         self._pool: ThreadPoolExecutor | None = None
         self._failure: BaseException | None = None
-        self._scratch: dict[int, Array] = {}
+        self._workspaces: dict[tuple[int, str], Array] = {}
 
     def __enter__(self) -> Self:
         _blas.hold()
@@ -68,7 +68,7 @@ class Team:
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         self._failure = self._failure or error
-        self._scratch.clear()
+        self._workspaces.clear()
         try:
             if self._pool is not None:
                 self._pool.shutdown(cancel_futures=True)
@@ -88,12 +88,18 @@ class Team:
         even = -(-items // (2 * self.threads - 2 or 1))
         return max(1, int(min(max(even, 1e7 / cost), 4e9 / cost)))
 
-    def scratch(self, size: int) -> Array:
-        """This thread's float32 workspace. New memory would cost a page fault every 4 kB."""
-        thread = threading.get_ident()
-        if len(self._scratch.get(thread, ())) < size:
-            self._scratch[thread] = aligned(np.empty, 2 * size)
-        return self._scratch[thread][:size]
+    def workspace(self, purpose: str, size: int, dtype: Any) -> Array:
+        """Memory that is this thread's until it asks again for that purpose.
+
+        Using it again and again saves the page faults of new memory, which outcost the kernel.
+        """
+        key, needed = (threading.get_ident(), purpose), size * np.dtype(dtype).itemsize
+        if len(self._workspaces.get(key, ())) < max(1, needed):
+            # It only takes up room as it is written, so leave some to grow into.
+            self._workspaces[key] = aligned(
+                np.empty, max(needed, min(4 * needed, 2**27)) + 1, np.uint8
+            )
+        return self._workspaces[key][:needed].view(dtype)
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Run `task` on each item. A task may call `map` again: idle threads then help it."""

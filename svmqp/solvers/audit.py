@@ -7,14 +7,15 @@ from svmqp.runtime.arrays import Array, slices
 from svmqp.runtime.team import Team
 from svmqp.solvers.point import Point
 
-SAFETY = 4  # the sample's largest error is about 2.5 standard deviations; this makes it 10
+SAFETY = 3  # the sample's largest error is about 2.5 standard deviations; this makes it over 7
 
 
 def worst_case_floor(point: Point) -> Array:
     """A bound that needs no measuring: as if the errors of all the terms had the same sign."""
-    magnitude = point.problem.magnitude
+    problem, magnitude = point.problem, point.problem.magnitude
     terms = magnitude * np.abs(point.beta)
-    return magnitude * (2.0**-24 * max(float(terms.sum()), 16 * float(terms @ terms) ** 0.5))
+    independent = problem.gram.float32_error * float(terms @ terms) ** 0.5
+    return magnitude * max(2.0**-24 * float(terms.sum()), independent)
 
 
 def measured_floor(point: Point, team: Team) -> Array:

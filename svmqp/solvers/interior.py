@@ -1,12 +1,13 @@
 """Calls `cvxopt.solvers.qp` with functions in the place of its large matrices."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import cvxopt
 import cvxopt.solvers
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.run import Run
@@ -36,8 +37,13 @@ class Optimum(NamedTuple):
     tight: Array  # which inequalities hold with equality
 
 
-def minimise(programme: Programme, run: Run) -> Optimum | None:
-    """cvxopt's last iterate, whatever it says of it, or None if it broke down."""
+def minimise(
+    programme: Programme, accuracy: float, run: Run, start: Array | None = None
+) -> Optimum | None:
+    """cvxopt's last iterate, whatever it says of it, or None if it broke down.
+
+    `start` must lie strictly inside the inequalities.
+    """
     ratios: list[Array] = []  # slack / multiplier of each inequality, in the last two iterations
     first = run.iterations
 
@@ -47,7 +53,7 @@ def minimise(programme: Programme, run: Run) -> Optimum | None:
             raise ArithmeticError
         root = _view(W["d"]).copy()
         ratio = root**2
-        run.iterations += bool(ratios)  # the first call only finds the starting point
+        run.iterations += bool(ratios) or start is not None  # else this call only finds a start
         ratios[:] = [*ratios[-1:], ratio]
         solve = programme.factor(ratio)
 
@@ -61,10 +67,15 @@ def minimise(programme: Programme, run: Run) -> Optimum | None:
     options = {
         "show_progress": False,
         "abstol": 1e-300,  # an absolute tolerance would stop early wherever the objective is small
-        "reltol": 1e-8,
-        "feastol": 1e-8,
+        "reltol": accuracy,
+        "feastol": accuracy,
         "maxiters": max(1, run.steps_left(100)),
     }
+    initial = None
+    if start is not None:  # equal products of slack and multiplier put it on the central path
+        slack = programme.h - programme.G(start)
+        values = {"x": start, "s": slack, "z": 0.3 * start.mean() / slack}
+        initial = {name: cvxopt.matrix(value) for name, value in values.items()}
     try:
         result = cvxopt.solvers.qp(
             _operator(programme.P, programme.P),
@@ -75,9 +86,11 @@ def minimise(programme: Programme, run: Run) -> Optimum | None:
             cvxopt.matrix(programme.b),
             kktsolver=kktsolver,
             options=options,
+            initvals=initial,
         )
     except (ArithmeticError, ValueError):
         return None
+    ratios = ratios or [np.ones(len(programme.h))]
     x, s, z = (_view(result[name]).copy() for name in "xsz")
     if not (np.isfinite(x).all() and np.isfinite(z).all()):
         return None
@@ -86,36 +99,38 @@ def minimise(programme: Programme, run: Run) -> Optimum | None:
     return Optimum(x, z, tight=s / z < ratios[0])
 
 
-def cholesky(matrix: Array, ridge: Array) -> Product:
-    """A solver for (matrix + diag(ridge)) x = r. The matrix is symmetric and is left as it is."""
-    shifted = matrix.copy()
-    shifted.flat[:: len(matrix) + 1] += ridge
-    factor, failed = lapack.dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)
+def cholesky(matrix: Array, ridge: Array, space: Array | None = None) -> Product:
+    """A solver for (matrix + diag(ridge)) x = r. The factor goes to `space`, if given."""
+    shifted = np.empty(matrix.shape) if space is None else space
+    shifted[:] = matrix
+    shifted.reshape(-1)[:: len(matrix) + 1] += ridge
+    L, failed = lapack.dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)
     if failed:
         raise ArithmeticError("not positive definite")
-    return lambda r: lapack.dpotrs(factor, r, lower=True)[0]
+    return lambda r: blas.dtrsv(L, blas.dtrsv(L, r, lower=True), lower=True, trans=True)
 
 
-def damped_cholesky(matrix: Array, ridge: Array, dust: Array) -> Product:
+def damped_cholesky(
+    matrix: Array, ridge: Array, dust: Array, space: Array | None = None
+) -> Product:
     """`cholesky`, with as small a multiple of `dust` on the diagonal as rounding requires."""
     for multiple in (1, 1e2, 1e4, 1e6):
-        try:
-            return cholesky(matrix, ridge + multiple * dust)
-        except ArithmeticError:
-            continue
-    return cholesky(matrix, ridge + 1e9 * dust)
+        with suppress(ArithmeticError):
+            return cholesky(matrix, ridge + multiple * dust, space)
+    return cholesky(matrix, ridge + 1e9 * dust, space)
 
 
 def _view(vector: Any) -> Array:
-    return np.asarray(vector).reshape(-1)
+    return np.asarray(vector).ravel()
 
 
 def _operator(forward: Product, transposed: Product) -> Callable[..., None]:
     """A product in cvxopt's form, y := alpha·Mx + beta·y."""
 
     def apply(x: Any, y: Any, alpha: float = 1.0, beta: float = 0.0, trans: str = "N") -> None:
-        product = (forward if trans == "N" else transposed)(_view(x))
-        y = _view(y)
-        y[:] = alpha * product + (beta * y if beta else 0)
+        product, y = (forward if trans == "N" else transposed)(_view(x)), _view(y)
+        if beta != 1:
+            y *= beta
+        y += product if alpha == 1 else alpha * product
 
     return apply

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp.runtime.arrays import Array
-from svmqp.solvers.point import Block, CachedPoint, Point
+from svmqp.solvers.point import Block, CachedPoint, LinearPoint, Point
 from svmqp.solvers.run import Answer, Run
 from svmqp.solvers.separability import require_separable
 from svmqp.solvers.working_set import WorkingSet, contenders
@@ -35,15 +35,15 @@ def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = Fa
         if setbacks >= engine.attempts or (run.limit_reached() and run.iterations):
             return False
         noise = float(point.floor.min())
-        aim = max(0.6 * aim - 2 * noise, noise, 1e-300)  # with room to spare, to save a round
+        aim = max(0.6 * aim - 2 * noise, noise / 2, 1e-300)  # with room to spare, to save a round
 
-        if isinstance(point, CachedPoint) and working_set.may_shrink(violation, aim):
+        if isinstance(point, CachedPoint | LinearPoint) and working_set.may_shrink(violation, aim):
             variables = contenders(point)
             if len(variables) < 0.3 * len(point.beta):
                 # Shrinking: the other rows look settled, so their g can wait for these.
                 part = point.narrowed(variables)
                 setbacks += 0 if descend(part, engine, aim, run, inner=True) else engine.attempts
-                point.move(variables, part.beta)
+                point.move(variables, part.beta, part.w)
                 continue
 
         variables = working_set.choose(point)

@@ -19,8 +19,6 @@ from svmqp.problem.optimality import Conditions
 from svmqp.runtime.arrays import EPS, Array, shallow_copy
 from svmqp.runtime.team import Team
 
-WHOLE_MATRIX_ROWS = 512
-
 
 class Point(ABC):
     w: Array | None = None
@@ -184,7 +182,7 @@ class CachedPoint(Point):
         problem = replace(problem, gram=problem.gram.take(rows), row=row)
         beta, gradient = self.beta[variables], self.gradient[variables]
         part = CachedPoint(
-            problem, beta, gradient, RowCache(problem.gram, cache.spare(), cache.team)
+            problem, beta, gradient, RowCache(problem.gram, cache.lend(), cache.team)
         )
         part.trust(self.floor[variables])
         part.outside = max(0.0, self.weight() - part.weight())
@@ -247,6 +245,8 @@ class LinearPoint(Block):
         beta, gradient = self.beta[variables], self.gradient[variables]
         return self._weigh(LinearPoint(problem, beta, gradient, Z, self.w, self.team))
 
+    narrowed = restrict
+
     def _rounding(self) -> Array:
         terms = float(self.Z.typical @ np.abs(self.w))
         return EPS * (terms + 4 * np.abs(self.problem.target))
@@ -275,11 +275,12 @@ def point_at(problem: Problem, beta: Array, cache_bytes: int, team: Team) -> Poi
     if isinstance(gram, DenseGram) and gram.kernel.name == "linear":
         Z = gram.take(problem.row) if twice else gram
         point = LinearPoint(problem, beta, gradient, Z, np.zeros(gram.width), team)
-    elif len(gram) <= WHOLE_MATRIX_ROWS and gram.dtype == np.float64:
+    elif problem.small and gram.dtype == np.float64:
         K = gram.matrix(team)
         point = Block(problem, beta, gradient, submatrix(K, problem.row) if twice else K, team)
     else:
-        point = CachedPoint(problem, beta, gradient, RowCache(gram, cache_bytes, team))
+        memory = team.workspace("rows", min(cache_bytes, 8 * len(gram) ** 2), np.uint8)
+        point = CachedPoint(problem, beta, gradient, RowCache(gram, memory, team))
     if beta.any():
         point.recompute()
     return point

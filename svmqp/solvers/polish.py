@@ -23,11 +23,12 @@ class _Direction(NamedTuple):
     w: Array | None = None
 
 
-def polish(block: Block, aim: float, run: Run) -> Answer:
+def polish(block: Block, aim: float, run: Run, patience: int | None = None) -> Answer:
+    """`patience` is the most steps to take."""
     point, problem = block.copy(), block.problem
     free = problem.free(point.beta)
     full_step, best_residual, strikes, flops = False, np.inf, 0, 0.0
-    for _ in range(50 + 4 * len(free)):
+    for _ in range(patience or 50 + 4 * len(free)):
         noise = point.floor / 16  # the floor is a cautious bound: try to get below it
         if (
             point.violation(-1 / 16) <= 0

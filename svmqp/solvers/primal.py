@@ -9,24 +9,30 @@ whose rounding ruins the dual on unscaled data, is never formed.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array, row_slices
 from svmqp.solvers.interior import Programme, damped_cholesky, minimise
-from svmqp.solvers.point import Block, LinearPoint
-from svmqp.solvers.run import Answer, Run
+from svmqp.solvers.run import Run
 
 
-def primal(point: Block, aim: float, run: Run) -> Answer:
-    """Solve the whole problem at once."""
-    assert isinstance(point, LinearPoint)
-    problem, Z = point.problem, point.Z.prepared(slice(None))
+class Plane(NamedTuple):
+    w: Array
+    levels: list[float]
+    beta: Array
+
+
+def primal(problem: Problem, Z: Array, run: Run, outside: Array | None = None) -> Plane | None:
+    """`Z` has the features of each variable; `outside` is Σβz over rows that were left out."""
     (n, d), hard = Z.shape, problem.hard
     unknowns = d + len(problem.groups)
 
     # Units in which the features, the targets and the caps are all near 1.
-    spread = np.sqrt(np.einsum("ij,ij->j", Z, Z) / n) + 1e-150
+    spread = np.sqrt(np.einsum("ij,ij->j", Z, Z) / n)
+    spread[spread == 0] = spread.max() or 1
     size = float(spread @ spread)
     offset = float(problem.target.mean())
     pull = float(np.abs(problem.target - offset).mean()) or size * float(np.mean(problem.cap))
@@ -41,7 +47,8 @@ def primal(point: Block, aim: float, run: Run) -> Answer:
 
     slacks = 0 if hard else n
     P = np.concatenate([pull / (C * spread**2), np.zeros(unknowns - d + slacks)])
-    q = np.concatenate([np.zeros(d), problem.totals, problem.cap[:slacks]]) / C
+    drawn = np.zeros(d) if outside is None else outside / spread
+    q = np.concatenate([-drawn, problem.totals, problem.cap[:slacks]]) / C
     h = np.concatenate([-problem.sign * (problem.target - offset) / pull, np.zeros(slacks)])
 
     def G(x: Array) -> Array:
@@ -55,10 +62,10 @@ def primal(point: Block, aim: float, run: Run) -> Answer:
         both = ratio.reshape(-1, n).sum(axis=0)
 
         def gram(rows: slice) -> Array:
-            scaled = M[rows] / np.sqrt(both[rows])[:, None]
+            scaled = M[rows] * (both[rows] ** -0.5)[:, None]
             return scaled.T @ scaled
 
-        S = np.sum(run.team.map(gram, row_slices(n, min(unknowns, 32))), axis=0)
+        S = sum(run.team.map(gram, row_slices(n, min(unknowns, 32))), np.zeros((unknowns, 1)))
         inverse = damped_cholesky(S, P[:unknowns], 1e-15 * S.diagonal())
 
         def solve(r: Array, s: Array) -> tuple[Array, Array]:
@@ -70,12 +77,12 @@ def primal(point: Block, aim: float, run: Run) -> Answer:
 
         return solve
 
-    none = np.zeros((0, len(q)))
-    optimum = minimise(Programme(P.__mul__, q, G, G_transposed, h, none, np.zeros(0), factor), run)
+    no_equality = np.zeros((0, len(q))), np.zeros(0)
+    optimum = minimise(Programme(P.__mul__, q, G, G_transposed, h, *no_equality, factor), 1e-8, run)
     if optimum is None:
-        return Answer(point.beta.copy(), reached=False, w=point.w)
+        return None
     alpha = np.where(optimum.tight[:n], C * optimum.z[:n], 0)
     if not hard:  # a row with slack is at its cap
         alpha = np.where(~optimum.tight[n:] & (alpha > problem.cap / 2), problem.cap, alpha)
-    w = pull * optimum.x[:d] / spread
-    return Answer(problem.feasible(problem.sign * alpha), reached=True, w=w)
+    w, levels = pull * optimum.x[:d] / spread, offset + pull * optimum.x[d:unknowns]
+    return Plane(w, levels.tolist(), problem.feasible(problem.sign * alpha))

@@ -1,6 +1,7 @@
 """Which engines a problem goes through, and the verdict on where they end."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,16 +11,18 @@ from svmqp.solvers.audit import measured_floor, worst_case_floor
 from svmqp.solvers.loop import Engine, descend
 from svmqp.solvers.point import CachedPoint, LinearPoint, Point, point_at
 from svmqp.solvers.polish import polish, snap
-from svmqp.solvers.primal import primal
 from svmqp.solvers.qp import qp
 from svmqp.solvers.run import Run
+from svmqp.solvers.screening import screened_primal
 from svmqp.solvers.separability import require_separable
 from svmqp.solvers.smo import smo
 from svmqp.solvers.working_set import choose
 
 SMALL = 2000  # rows: up to here a fit runs in float64 and is polished to the exact optimum
+EXACT = 1e-12  # a violation that leaves the polish nothing to do
 
 SMO = Engine(smo, attempts=1, per_end=512)
+FINE_SMO = SMO._replace(solve=partial(smo, finer=EXACT / 4))
 QP = Engine(qp, attempts=4, per_end=128)
 POLISH = Engine(polish, attempts=2, per_end=128)
 
@@ -38,9 +41,8 @@ def improve(point: Point, solver: str, tol: float, run: Run, exact: bool = True)
             if _descend_in_float32(point, tol, run):
                 return point
             gram = in_float64(problem.gram, np.arange(len(problem.gram)), run.team)
-            point.cache.clear()
             point = point_at(replace(problem, gram=gram), point.beta, run.cache_bytes, run.team)
-        for name in _engines(point, solver, run.convex):
+        for name in _engines(point, solver, run):
             point = _attempt(point, name, tol, run, exact)
             if _proven(point, tol) or run.limit_reached():
                 return point
@@ -49,18 +51,22 @@ def improve(point: Point, solver: str, tol: float, run: Run, exact: bool = True)
         return point
 
 
-def _engines(point: Point, solver: str, convex: bool | None) -> list[str]:
+def _engines(point: Point, solver: str, run: Run) -> list[str]:
     """The engine to start with, and those that take over if it stalls."""
     dual = ["qp"] if solver == "qp" else ["smo", "qp"]
-    if convex is False:  # only local methods apply: SMO and the polish, in turns
+    if run.convex is False:  # only local methods apply: SMO and the polish, in turns
         dual = ["smo"] * 8
     if not isinstance(point, LinearPoint) or point.Z.stored is None:
         return dual
     n, d = point.Z.stored.shape
     if not 0 < d <= 2000:
         return dual
-    if solver == "auto" and not point.problem.hard and n >= max(1000, 10 * d) and d <= 300:
-        return ["primal", *dual]
+    problem = point.problem
+    if solver == "auto" and not problem.hard and n >= max(1000, 10 * d) and not run.warm:
+        # SMO slows down as C·‖x‖² grows, the primal as d² does.
+        difficulty = problem.cap.mean() * np.square(problem.magnitude).mean()
+        if d <= 64 or (d <= 500 and difficulty > 1000):
+            return ["primal", *dual]
     return [dual[0], "primal", *dual[1:]] if n > d else [*dual, "primal"]
 
 
@@ -70,8 +76,9 @@ def _attempt(point: Point, name: str, tol: float, run: Run, exact: bool) -> Poin
     if name == "primal":
         variables = point.problem.cap.nonzero()[0]
         block, trial = point.restrict(variables), point.copy()
-        answer = primal(block, tol, run)
-        trial.move(variables, answer.beta, answer.w)
+        assert isinstance(block, LinearPoint)
+        if plane := screened_primal(block.problem, block.Z.prepared(slice(None)), run):
+            trial.move(variables, plane.beta, plane.w)
         if run.limit_reached():
             return trial
         if not _proven(trial, tol) and point.problem.hard:
@@ -79,7 +86,11 @@ def _attempt(point: Point, name: str, tol: float, run: Run, exact: bool) -> Poin
         return _better(_polished(trial, tol, run), point, tol)
     # A finer SMO leaves the polish fewer bounds to find, and each costs it a factorisation.
     finer = exact and len(point.problem.gram) <= SMALL
-    settled = descend(point, QP if name == "qp" else SMO, tol / 100 if finer else tol, run)
+    engine = QP if name == "qp" else FINE_SMO if finer and point.problem.small else SMO
+    settled = descend(point, engine, tol / 100 if finer else tol, run)
+    if finer and settled and point.violation() <= point.aim(EXACT) and point.floor.max() < 1e-10:
+        snap(point)
+        return point
     proven = _proven(point, tol)
     hand_over = not (settled or proven or run.convex is False)
     if hand_over or (proven and not exact) or run.limit_reached():
@@ -121,7 +132,7 @@ def _descend_in_float32(point: CachedPoint, tol: float, run: Run) -> bool:
             point.trust(measured_floor(point, run.team))
         if point.violation(+1) <= aim or run.limit_reached():
             return True
-        if not settled or 4 * point.floor.min() > aim:
+        if not settled or 2.6 * point.floor.min() > aim:
             break
     return False
 

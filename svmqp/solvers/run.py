@@ -21,6 +21,7 @@ class Run:
     convex: bool | None = True  # None: not known
     max_iter: float = np.inf
     deadline: float = np.inf  # on the clock of time.monotonic
+    warm: bool = False  # whether the start is near the optimum
     iterations: int = 0
     engines: list[str] = field(default_factory=list)
     history: list[tuple[int, float]] = field(default_factory=list)  # iterations, violation

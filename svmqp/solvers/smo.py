@@ -22,8 +22,11 @@ NO_KEY = i32(-(2**31))
 BARRED = f32(-1e38)  # added to the score of a variable that cannot move that way
 
 
-def smo(block: Block, aim: float, run: Run) -> Answer:
-    """Step until the violation is below `aim`, or give up once the QP engine would be cheaper."""
+def smo(block: Block, aim: float, run: Run, finer: float = 0) -> Answer:
+    """Step until the violation is below `aim`, or give up once the QP engine would be cheaper.
+
+    Then spend a few times as many steps on reaching `finer`: an easy problem is exact by then.
+    """
     problem, size = block.problem, len(block.beta)
     if isinstance(block.kernel, PanelGram):  # most rows are never touched: compute on demand
         (source, K), diagonal = block.kernel.source(run.team), block.kernel.diagonal()
@@ -42,7 +45,13 @@ def smo(block: Block, aim: float, run: Run) -> Answer:
         run.iterations += steps
         budget -= steps
         if steps < allowed or not budget or run.limit_reached():
-            return Answer(beta, reached=steps < allowed)
+            break
+    if finer and steps < allowed:
+        more = run.steps_left(3 * steps + 100)
+        run.iterations += _steps(K, slots, source, diagonal, beta, g, *bounds, finer, more)
+    if problem.hard and not np.abs(beta).max() < 1e150:  # no bound stopped a step
+        return Answer(block.beta, reached=False)
+    return Answer(beta, reached=steps < allowed)
 
 
 @compiled

@@ -15,7 +15,9 @@ class WorkingSet:
 
     def __init__(self, problem: Problem, per_end: int) -> None:
         self.problem, lazy = problem, problem.gram.lazy_rows
-        self.whole = len(problem) <= max(per_end, min(lazy, 2048))  # one block is all of it
+        # One block may be all of it. The engines that factorise want smaller ones than SMO.
+        held = problem.small and problem.gram.dtype == np.float64 and per_end >= 512
+        self.whole = held or len(problem) <= max(512, min(lazy, 2048))
         # Where a block's kernel is computed in full, its cost grows with the square.
         self.most_per_end = per_end if lazy >= 2048 else min(per_end, 256)
         self.per_end, self.most_free = min(128, per_end), MOST_FREE
@@ -38,8 +40,9 @@ class WorkingSet:
     def may_shrink(self, violation: float, aim: float) -> bool:
         """Not before the margin has taken shape, nor just before the end. Dear rows are cached
         at full length, and would be computed twice."""
-        short_of_cache = self.problem.gram.width <= 128 or self.rounds > PATIENCE
-        return self.rounds > 2 and not self.whole and short_of_cache and 16 * aim < violation < 1
+        gram = self.problem.gram
+        waited = self.rounds > (PATIENCE if gram.worth_caching and gram.width > 128 else 2)
+        return waited and not self.whole and 16 * aim < violation < 1
 
     def is_stuck(self, point: Point) -> bool:
         """Whether many rounds have neither lowered the violation nor moved rows between bounds."""

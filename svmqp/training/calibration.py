@@ -39,7 +39,9 @@ def calibrate(
         if held_out.any():
             problem = formulation(solved.problem.gram, y, np.where(held_out, 0, weight))
             point = solved.relocated(problem, solved.beta)
-            point = improve(point, solver, FOLD_TOL, replace(run, iterations=0), exact=False)
+            point = improve(
+                point, solver, FOLD_TOL, replace(run, iterations=0, warm=True), exact=False
+            )
             decisions[held_out] = decisions_at(point)[held_out]
     return fit_sigmoid(decisions, y > 0, weight)
 

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svmqp.kernels.custom import PrecomputedGram
+from svmqp.kernels.gram import Gram
+from svmqp.kernels.moments import is_wide
 from svmqp.model.voting import class_pairs
 from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
@@ -67,10 +70,9 @@ def train(
 ) -> list[Machine]:
     """`balanced` says that the formulation's multipliers sum to zero."""
     large = np.count_nonzero(weight) > SMALL
-    dtype = np.float32 if large and settings.solver != "qp" else np.float64
-    gram = data.gram(team, dtype, balanced=balanced, room=2**27 + settings.cache_bytes // 4)
+    tiny_pairs = max(len(task.rows) for task in tasks) < 400
+    gram = _gram(data, large, tiny_pairs and len(tasks) > 10, settings, team, balanced)
     budget = settings.cache_bytes // min(team.threads, len(tasks))
-
     convex = gram.kernel.surely_definite or is_convex(gram.take(weight.nonzero()[0]), team)
 
     with Progress(settings.verbose, len(tasks)) as progress:
@@ -80,9 +82,12 @@ def train(
             part = gram if whole else gram.take(task.rows)
             problem = formulation(part, task.y, weight[task.rows])
             run = Run(team, progress, budget, convex, settings.max_iter, settings.deadline)
+            run.warm = task.start is not None
             beta = problem.feasible(_resume(problem, task.start, len(weight)))
             point = point_at(problem, beta, budget, team)
-            point = solved(point, settings.solver, settings.tol, run)
+            point = solved(
+                point, settings.solver, settings.tol, run, exact=not (large and tiny_pairs)
+            )
             machine = machine_at(point, settings.tol, run)
             if task.fold is not None:
                 sigmoid = calibrate(
@@ -92,9 +97,20 @@ def train(
             progress.advance(lambda: _summary(machine))
             return machine
 
-        if max(len(task.rows) for task in tasks) < 400:  # threads would only queue for Python
+        if tiny_pairs:  # threads would only queue for Python
             return [solve(task) for task in tasks]
         return team.map(solve, tasks)
+
+
+def _gram(
+    data: Data, large: bool, many_pairs: bool, settings: Settings, team: Team, balanced: bool
+) -> Gram:
+    room = 2**27 + settings.cache_bytes // 4
+    if many_pairs and is_wide(data.X) and 8 * data.X.shape[0] ** 2 <= settings.cache_bytes:
+        # Each small sparse product has a large overhead, and the pairs share half their values.
+        return PrecomputedGram.of(data.gram(team), team)
+    dtype = np.float32 if large and settings.solver != "qp" else np.float64
+    return data.gram(team, dtype, balanced=balanced, room=room)
 
 
 def _summary(machine: Machine) -> str:

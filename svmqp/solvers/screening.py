@@ -1,0 +1,64 @@
+"""The primal engine on very many rows, few of which lie near the margin.
+
+A quarter of the rows give a rough plane. Rows far from its margin are fixed at the bound that
+it predicts, and only the rest go to cvxopt. If no fixed row ends up on the wrong side, the
+answer is that of the whole problem; otherwise those rows join and it is solved again.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from svmqp.problem.dual import Problem
+from svmqp.runtime.arrays import Array
+from svmqp.solvers.primal import Plane, primal
+from svmqp.solvers.run import Run
+
+
+def screened_primal(problem: Problem, Z: Array, run: Run, exact: bool = True) -> Plane | None:
+    n, d = Z.shape
+    size = 2000 + int(4 * np.sqrt(n * d))  # the rough plane is off by about √(d/n)
+    if problem.hard or n < 4 * size:
+        return primal(problem, Z, run)
+    sample = np.sort(np.random.default_rng(0).choice(n, n // 4, replace=False))
+    quarter = problem.restrict(sample, np.zeros(n))
+    quarter = replace(quarter, cap=4 * quarter.cap, totals=problem.totals)
+    plane = screened_primal(quarter, Z[sample], run, exact=False) if _can_sum(quarter) else None
+    if plane is None:
+        return primal(problem, Z, run)
+
+    rough = _shortfall(problem, Z, plane)
+    nearest = np.argsort(np.abs(rough))
+    fixed = np.where(rough > 0, problem.sign * problem.cap, 0)
+    chosen = np.zeros(n, bool)
+    while size < n / 2 and not run.limit_reached():
+        chosen[nearest[:size]] = True
+        variables, beta = chosen.nonzero()[0], np.where(chosen, 0, fixed)
+        rest = [
+            total - beta[g].sum() for g, total in zip(problem.groups, problem.totals, strict=True)
+        ]
+        block = replace(problem.restrict(variables, beta), totals=tuple(rest))
+        found = primal(block, Z[variables], run, outside=beta @ Z) if _can_sum(block) else None
+        wrong = ~chosen if found is None else ~chosen & (rough * _shortfall(problem, Z, found) < 0)
+        if found is None or np.count_nonzero(wrong) > size / 8:  # the band was too narrow
+            size *= 2
+            continue
+        beta[variables] = found.beta
+        if not (exact and wrong.any()):
+            return found._replace(beta=beta)
+        chosen |= wrong
+        plane = found
+    if run.limit_reached():
+        return plane._replace(beta=problem.feasible(fixed))
+    return primal(problem, Z, run)
+
+
+def _shortfall(problem: Problem, Z: Array, plane: Plane) -> Array:
+    return problem.sign * (problem.target - Z @ plane.w - problem.per_variable(plane.levels))
+
+
+def _can_sum(problem: Problem) -> bool:
+    return all(
+        problem.lower[group].sum() < total < problem.upper[group].sum()
+        for group, total in zip(problem.groups, problem.totals, strict=True)
+    )
