@@ -2,9 +2,11 @@
 
 import contextlib
 import io
+import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +56,17 @@ def libsvm(*arguments):
     if not shutil.which(command[0]):
         pytest.skip("needs libsvm's tools")
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def imported_by(*commands):
+    code = (
+        "import sys; from svmqp.cli.main import main\n"
+        f"assert not any(main(command.split()) for command in {commands!r})\n"
+        "print(*sys.modules)"
+    )
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    said = subprocess.check_output([sys.executable, "-c", code], text=True, env=environment)
+    return set(said.splitlines()[-1].split())
 
 
 def figures(name, text):

@@ -1,13 +1,11 @@
 """What the commands print, write and refuse."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from command_line import ROOT, attempt, blobs, failure, figures, run, write_libsvm
+from command_line import attempt, blobs, failure, figures, imported_by, run, write_libsvm
 from numpy.testing import assert_allclose, assert_array_equal
 
 import svmqp
@@ -48,17 +46,6 @@ def test_published_values_of_the_guide(data_dir, name, options, result):
         train, test = "train", "test"
     run("train", options, train, "m")
     assert result in run("predict", test, "m out")
-
-
-def imported_by(*commands):
-    code = (
-        "import sys; from svmqp.cli.main import main\n"
-        f"assert not any(main(command.split()) for command in {commands!r})\n"
-        "print(*sys.modules)"
-    )
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    said = subprocess.check_output([sys.executable, "-c", code], text=True, env=environment)
-    return set(said.splitlines()[-1].split())
 
 
 def test_libsvm_files_need_neither_scikit_learn_nor_pandas(data):
@@ -202,6 +189,14 @@ def test_without_an_output_file_only_predictions_go_to_standard_output(data):
     result = attempt("predict data m")
     assert_array_equal(np.loadtxt(result.out.splitlines()), svmqp.load("m").predict(data[0]))
     assert result.err.startswith("Accuracy = ")
+
+
+def test_many_classes_are_predicted_in_batches():
+    write_libsvm("data", *blobs(range(60), 180))
+    X, y = blobs(range(60), 5000, seed=1)
+    write_libsvm("test", X, y)
+    run("train data m")
+    assert_array_equal(np.loadtxt(run("predict test m").splitlines()), svmqp.load("m").predict(X))
 
 
 def test_warnings_go_to_standard_error():

@@ -186,6 +186,7 @@ def test_another_encoding_must_be_named():
         ("1,?,0\n1,2,0\n3,4,1\n", "row 1, column 2: '?' is not a finite"),
         ("cat,,,1\ncat,1,2,3\ndog,2,3,4\n", "row 1, column 1"),
         ("1,x,0\n1,2,0\n3,4,1\n", "--header or --no-header"),
+        ("400,410,kind\n" + "1,2,cat\n3,4,dog\n" * 3, "'kind' beside numbers; say which"),
         ("0,1,2\n1,2,0\n3,4,1\n", "--header or --no-header"),
         ('a,y\n"1,234",0\n"2,345",1\n', "decimals or thousands"),
         ("a;b;y\n1;1.234;0\n2;7;1\n", "decimals or thousands"),

@@ -4,17 +4,20 @@ import sys
 from argparse import Namespace
 
 from svmqp.cli import inputs, scores
-from svmqp.cli.answers import answers, as_text
+from svmqp.cli.answers import as_text
 from svmqp.cli.outputs import check_output
 from svmqp.cli.predictor import Predictor
 from svmqp.files.atomic import replacing
+from svmqp.files.data.array_table import labels_file
 from svmqp.files.data.table import Table
 from svmqp.files.models.names import REGRESSORS
 from svmqp.model.libsvm import with_extras
 
 
 def run(options: Namespace) -> None:
-    check_output(options.output, [options.data, options.model, options.labels])
+    check_output(
+        options.output, [options.data, options.model, labels_file(options.data, options.labels)]
+    )
     predictor = Predictor(options.model)
     model, lines = with_extras(predictor.record.model), []
     offered = any(x is not None for x in (model.sigmoids, model.laplace_scale, model.density_marks))
@@ -30,7 +33,7 @@ def run(options: Namespace) -> None:
     check_output(options.output, table.files)
     text, results = predictions(predictor, table, options.data, options.output, options.probability)
     if options.output is None:
-        sys.stdout.write(text)
+        sys.stdout.buffer.write(text)
     if not options.quiet:
         for line in lines + results:
             print(line, file=sys.stdout if options.output else sys.stderr)
@@ -38,9 +41,9 @@ def run(options: Namespace) -> None:
 
 def predictions(
     predictor: Predictor, table: Table, source: str, output: str | None, probability: bool
-) -> tuple[str, list[str]]:
+) -> tuple[bytes, list[str]]:
     """The predictions as text, written to `output` if there is one, and their scores."""
-    found = answers(predictor.record, predictor.decisions(table, source), probability)
+    found = predictor.answers(table, source, probability)
     if table.y is None:
         results = []
     elif predictor.record.kind in REGRESSORS:
@@ -49,7 +52,8 @@ def predictions(
     else:
         results = [scores.accuracy_line(table.matches(found.values))]
     text = as_text(found, table.files, as_csv=(output or "").lower().endswith(".csv"))
+    content = text.encode(errors="surrogateescape")  # file names need not be UTF-8
     if output is not None:
         with replacing(output) as stream:
-            stream.write(text.encode(errors="surrogateescape"))
-    return text, results
+            stream.write(content)
+    return content, results

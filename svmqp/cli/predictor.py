@@ -4,8 +4,10 @@ import math
 import warnings
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
+from svmqp.cli.answers import Answers, answers
 from svmqp.cli.messages import warn
 from svmqp.files.data.forms import compact, lost_lengths, shifted, with_unseen_features
 from svmqp.files.data.table import Columns, Table
@@ -17,7 +19,7 @@ from svmqp.files.models.schema import Node, flat_steps, node_ranges, node_record
 from svmqp.kernels.moments import is_wide
 from svmqp.model.libsvm import with_extras
 from svmqp.model.model import Model
-from svmqp.runtime.arrays import Array, Rows, dense
+from svmqp.runtime.arrays import Rows, dense, slices
 from svmqp.runtime.machine import thread_count
 from svmqp.runtime.team import Team
 
@@ -43,14 +45,31 @@ class Predictor:
                 first_index=with_extras(self.record.model).first_index,
             )
 
-    def decisions(self, table: Table, path: str) -> Array:
+    def answers(self, table: Table, path: str, probability: bool) -> Answers:
+        """In batches, for there may be thousands of decisions or dense features in each row."""
         model, X = self._input(table, path)
-        with warnings.catch_warnings():  # the reader has matched the names already
+        cost = max(len(model.intercept), self.record.shape[1] if self.steps else 1)
+        parts = []
+        with Team(thread_count(None)) as team, warnings.catch_warnings():
+            # The reader has matched the names already.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
-            for transform in self.transforms:
-                X = transform(X)
-        with Team(thread_count(None)) as team:
-            return model.decisions(compact(X), team)
+            for rows in slices(table.rows, max(256, 2**22 // cost)):
+                batch = X if rows == slice(0, table.rows) else X[rows]
+                if self._needs_dense(X):
+                    batch = dense(batch)
+                for transform in self.transforms:
+                    batch = transform(batch)
+                decisions = model.decisions(compact(batch), team)
+                parts.append(answers(self.record, decisions, probability))
+        values = np.concatenate([part.values for part in parts])
+        chances = [part.chances for part in parts if part.chances is not None]
+        return parts[0]._replace(values=values, chances=np.vstack(chances) if chances else None)
+
+    def _needs_dense(self, X: Rows) -> bool:
+        """Most transformers refuse sparse rows, unless they were made for very sparse data."""
+        if self.steps:
+            return not (is_wide(X) or self.steps[0]["type"] == "RangeScaler")
+        return self.record.model.kernel.name == "precomputed"
 
     def _input(self, table: Table, path: str) -> tuple[Model, Rows]:
         model = self.record.model
@@ -79,8 +98,7 @@ class Predictor:
             warn(f"{path} has features that the training data lacked; they are left out")
         if not self.steps and model.kernel.name == "rbf":
             model, X = with_unseen_features(model, X, lost_lengths(given, shift, width))
-        needs_dense = model.kernel.name == "precomputed" or (self.steps and not is_wide(X))
-        return model, dense(X) if needs_dense else X
+        return model, X
 
 
 def _first_state(steps: list[Node]) -> Node:

@@ -67,8 +67,9 @@ def run(options: Namespace) -> None:
     if table.columns and table.columns.names and not front_end:
         record = replace(record, feature_names=np.array(table.columns.names, object))
     columns = None if serials is not None else table.columns
+    record = extended(record, first_index=columns.first_index if columns else 1)
     if as_libsvm:
-        write_libsvm(extended(record, first_index=columns.first_index if columns else 1), path)
+        write_libsvm(record, path)
     else:
         steps = [*(front_end.nodes() if front_end else []), record_node(record)]
         write_document(Document(pipeline_node(steps), columns), path)

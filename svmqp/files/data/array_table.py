@@ -26,7 +26,7 @@ def parse_array_table(content: bytes, path: FileName, hints: Hints) -> Table:
         raise DataError(f"{path} has no table or images of real numbers{_listing(arrays)}")
     X = arrays.pop(name)
 
-    source = labels_file(path, hints)
+    source = labels_file(path, hints.labels_file)
     y = None if source else _labels(arrays, X.shape, hints, path)
     if source:
         y = read_labels(source, hints, X.shape)
@@ -34,13 +34,13 @@ def parse_array_table(content: bytes, path: FileName, hints: Hints) -> Table:
     return Table(X, y, lambda row: f"{source or path}, label {row + 1}")
 
 
-def labels_file(path: FileName, hints: Hints) -> FileName | None:
+def labels_file(path: FileName, named: str | None) -> str | None:
     """The file that was named, or else the labels that lie beside an MNIST image file."""
     name = Path(path).name
-    twin = name.replace("images", "labels").replace("idx3", "idx1")
-    if hints.labels_file is None and "images" in name and "idx3" in name:
-        return Path(path).with_name(twin) if Path(path).with_name(twin).exists() else None
-    return hints.labels_file
+    if named is None and "images" in name and "idx3" in name:
+        twin = Path(path).with_name(name.replace("images", "labels").replace("idx3", "idx1"))
+        return str(twin) if twin.exists() else None
+    return named
 
 
 def read_labels(path: FileName, hints: Hints, shape: tuple[int, ...]) -> Array:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from svmqp.files.content import FileName
-from svmqp.files.data.table import Hints, as_number
+from svmqp.files.data.table import Columns, Hints, as_number
 from svmqp.files.errors import DataError, quoted
 
 SAMPLE_ROWS = 200
@@ -40,7 +40,7 @@ def find_layout(text: str, path: FileName, hints: Hints) -> Layout:
 
     has_header = hints.header
     if has_header is None:
-        has_header = _is_header(rows[start], below, hints.label, f"{path}, row {start + 1}")
+        has_header = _is_header(rows[start], below, hints, f"{path}, row {start + 1}")
     if not has_header:  # then a short row with a number in it is data with a gap, not a title
         start = next((n for n in filled if n >= start or any(map(_is_number, rows[n]))), start)
     header = None
@@ -100,25 +100,35 @@ def _are_row_names(cells: Cells) -> bool:
     return cells == [str(number + 1) for number in range(len(cells))]
 
 
-def _is_header(first: Cells, below: list[Cells], label: str | None, place: str) -> bool:
-    """A header has words where the rows below have numbers."""
-    if label in first and not _is_number(label or ""):
+def _is_header(first: Cells, below: list[Cells], hints: Hints, place: str) -> bool:
+    """A header has words where the rows below have numbers, or names that we expect."""
+    known = hints.columns or Columns()
+    if {hints.label, known.label_name} & {cell for cell in first if cell and not _is_number(cell)}:
         return True
-    cells = first
-    if below:
-        numeric = Counter(k for row in below[:20] for k, cell in enumerate(row) if _is_number(cell))
-        cells = [cell for k, cell in enumerate(first) if 2 * numeric[k] >= len(below[:20])]
-    numbers = [cell for cell in cells if _is_number(cell)]
-    words = [cell for cell in cells if cell.lower() not in MISSING and not _is_number(cell)]
-    counting = len(numbers) > 2 and numbers == [str(k) for k in range(len(numbers))]
-    if words and (counting or len(words) > len(numbers)):
+    if known.names and set(known.names) <= set(first) and not _counts(list(known.names)):
         return True
-    if counting or (words and below):
+    numbers, words, odd_labels = [], [], []
+    for k, cell in enumerate(first):
+        column = [row[k] for row in below if k < len(row)]
+        is_word = cell.lower() not in MISSING and not _is_number(cell)
+        if 2 * sum(map(_is_number, column[:20])) >= len(column[:20]):
+            numbers += [cell] * _is_number(cell)
+            words += [cell] * is_word
+        elif is_word and cell not in column and 3 * len(set(column)) <= len(column):
+            odd_labels.append(cell)  # unlike the few labels that repeat below it
+    if len(words) > len(numbers) or ((words or odd_labels) and _counts(numbers)):
+        return True
+    if below and (doubt := words or odd_labels or numbers * _counts(numbers)):
         raise DataError(
-            f"{place} could be a header or data, for it has {quoted((words or numbers)[0])} and "
-            f"{quoted(numbers[-1])}; say which with --header or --no-header"
+            f"{place} could be a header or data, for it has {quoted(doubt[0])} beside numbers; "
+            "say which with --header or --no-header"
         )
     return False
+
+
+def _counts(cells: Cells) -> bool:
+    """0, 1, 2, … are the names that pandas gives to columns that have none."""
+    return len(cells) > 2 and cells == [str(k) for k in range(len(cells))]
 
 
 def _decimal_mark(rows: list[Cells], delimiter: str, path: FileName) -> str:
