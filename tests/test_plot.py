@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from svmqp import SVM, SVR, NuSVC, NuSVR, OneClassSVM, plot
+from svmqp import SVM, SVMCV, SVR, SVRCV, NuSVC, NuSVR, OneClassSVM, plot
 from svmqp.features import CNN, HOG, CenterDigit
 
 matplotlib = pytest.importorskip("matplotlib")
@@ -135,6 +135,24 @@ def test_the_map_of_a_grid_search(ax):
     assert [tick.get_text() for tick in ax.get_xticklabels()] == ["0.01", "1", "100"]
     assert [tick.get_text() for tick in ax.get_yticklabels()] == ["3", "scale"]
     assert f"{search.best_score_:#.4g} at C = {search.best_params_['svm__C']}," in ax.get_title()
+
+
+@pytest.mark.filterwarnings("ignore:.*on the edge of the grid")
+@pytest.mark.parametrize(
+    ("search", "rows", "targets", "draw", "shape"),
+    [
+        (SVMCV(Cs=[1, 10], gammas=[0.1, 1, 3], cv=2), X, Y, plot.boundary, (3, 2)),
+        (SVMCV(Cs=[1, 10], kernel="linear", cv=2), X, Y, plot.boundary, (1, 2)),
+        (SVRCV(Cs=[1, 10], gammas=[1], cv=2), LINE, WAVE, plot.tube, (1, 2)),
+    ],
+)
+def test_our_own_searches_are_drawn_too(ax, search, rows, targets, draw, shape):
+    scores = plot.search_map(search.fit(rows, targets), ax=ax).images[0].get_array()
+    assert (scores.shape, scores.max()) == (shape, search.best_score_)
+    draw(search, rows, targets, ax=ax)
+    assert len(drawn(ax, "free")) + len(drawn(ax, "bounded")) == len(
+        search.best_estimator_.support_
+    )
 
 
 def test_a_digit_through_a_pipeline(ax):
