@@ -30,6 +30,7 @@ def train() -> Parser:
     add("-n", "--nu", type=SHARE, default=0.5, help="of -s 1, 2 and 4; default: 0.5")
     add("-h", "--shrinking", choices=("0", "1"), help="accepted; the solver decides by itself")
     add("-v", "--folds", type=integer(2), metavar="N", help="cross-validate, and save no model")
+    add("--time-limit", type=POSITIVE, metavar="SECONDS", help="stop early, with a warning")
     add("--features", choices=("hog", "multiscale", "cnn"),
         help="describe images by this front-end; C is then 10 and gamma follows the variance")
     add("--format", choices=("libsvm", "svmqp"),
@@ -104,7 +105,6 @@ def _model_options(parser: Parser) -> None:
     add("--weight", nargs=2, action="append", default=[], metavar=("LABEL", "FACTOR"),
         help="multiply C for one class of -s 0; also written -wLABEL FACTOR")
     add("--solver", choices=("auto", "qp", "smo"), default="auto", help="default: auto")
-    add("--time-limit", type=POSITIVE, metavar="SECONDS", help="stop early, with a warning")
     add("--threads", type=integer(1), metavar="N", help="default: all allowed cores")
     _shared_switches(parser, "make the model give probabilities")
 

@@ -1,5 +1,6 @@
 """svmqp tune: what libsvm's easy.py does, with one model file as the result."""
 
+import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import svmqp
 from svmqp.cli import inputs
 from svmqp.cli.arguments import UsageError
+from svmqp.cli.messages import warn
 from svmqp.cli.outputs import check_output, model_path
 from svmqp.cli.predict import predictions
 from svmqp.cli.predictor import Predictor
@@ -39,7 +41,11 @@ def run(options: Namespace) -> None:
 
     ranges = measure_ranges(X, 0.0 if is_wide(X) else -1.0, 1.0)  # 0 keeps sparse data sparse
     check_size(24.0 * len(y) * np.count_nonzero(ranges.filled), f"{options.data}, scaled,")
-    search = _search(options, y).fit(compact(ranges.apply(X)), y)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* on the edge of the grid")  # said below, in our terms
+        search = _search(options, y).fit(compact(ranges.apply(X)), y)
+    for name in search.on_edge_:
+        warn(f"the best {name} is on the edge of the grid; --log2{name[0].lower()} can extend it")
 
     names = table.columns and table.columns.names
     scaler = ranges_node(ranges, X.shape[1], np.array(names, object) if names else None)
@@ -64,9 +70,8 @@ def _check_options(options: Namespace) -> None:
 
 
 def _search(options: Namespace, y: Array) -> Any:
-    parameters = inputs.parameters(options, y) | {
+    parameters: dict[str, Any] = inputs.parameters(options, y) | {
         "cv": options.folds,
-        "time_limit": options.time_limit,
         "n_jobs": options.threads,
         "verbose": False if options.quiet else None,
     }

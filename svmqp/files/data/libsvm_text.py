@@ -72,8 +72,8 @@ def _cut(content: bytes) -> list[Array]:
     cuts = [len(codecs.BOM_UTF8) if content.startswith(codecs.BOM_UTF8) else 0]
     while len(cuts) == 1 or cuts[-1] < len(content):
         cuts.append(content.find(b"\n", cuts[-1] + PIECE_BYTES) + 1 or len(content))
-    *whole, last = (memoryview(content)[a:b] for a, b in pairwise(cuts))
-    return [np.frombuffer(piece, np.uint8) for piece in (*whole, bytes(last) + b"\n")]
+    whole = [np.frombuffer(content, np.uint8, b - a, a) for a, b in pairwise(cuts[:-1])]
+    return [*whole, np.frombuffer(content[cuts[-2] :] + b"\n", np.uint8)]
 
 
 def _scan(text: Array, lead: int, indices: Array, values: Array) -> _Piece:

@@ -39,18 +39,21 @@ STATES: dict[type, tuple[str, ...]] = {
     decomposition.PCA: (*_SPECTRUM, "mean_", "n_components_", "n_samples_", "noise_variance_"),
     decomposition.TruncatedSVD: _SPECTRUM,
 }
-SEARCH_STATE = ("best_params_", "best_score_", "best_index_", "cv_results_", "n_splits_")
+SEARCH_STATE = (
+    "best_params_",
+    "best_score_",
+    "best_index_",
+    "cv_results_",
+    "n_splits_",
+    "on_edge_",
+)
 # The parameter that holds the parts of each composite.
 PARTS = {pipeline.Pipeline: "steps", pipeline.FeatureUnion: "transformer_list"}
 
 CLASSES: dict[str, type] = {
     kind.__name__: kind
     for kind in (
-        *(
-            getattr(svmqp, name)
-            for name in (*KINDS, *SEARCHES, "RangeScaler")
-            if name in dir(svmqp)
-        ),
+        *(getattr(svmqp, name) for name in (*KINDS, *SEARCHES, "RangeScaler")),
         *STATES,
         *PARTS,
     )

@@ -139,6 +139,7 @@ def _check(record: Record) -> None:
         "precision": model.precision in ("float32", "float64"),
         "sigmoids": model.sigmoids is None or numbers(model.sigmoids, functions, 2),
         "machines": len(record.machines) in (0, functions),
+        "break_ties": record.parameters.get("break_ties", False) in (True, False),
         "first_index": model.first_index in (0, 1),
         "label_order": model.label_order is None
         or sorted(model.label_order) == list(range(max(classes, len(model.label_order)))),
