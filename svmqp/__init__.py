@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from svmqp.estimators.one_class import OneClassSVM
     from svmqp.estimators.range_scaler import RangeScaler
     from svmqp.estimators.regression import SVR, NuSVR
+    from svmqp.estimators.search import SVMCV, SVRCV
     from svmqp.estimators.svm import SVC, SVM
     from svmqp.files.models.saving import load, save
     from svmqp.problem.certificate import Certificate
@@ -32,6 +33,8 @@ _HOMES = {
     "RangeScaler": "estimators.range_scaler",
     "save": "files.models.saving",
     "load": "files.models.saving",
+    "SVMCV": "estimators.search",
+    "SVRCV": "estimators.search",
     "Certificate": "problem.certificate",
     "NotSeparableError": "errors",
 }
@@ -40,7 +43,9 @@ _SUBMODULES = ("datasets", "features", "plot", "testing")
 __all__ = [
     "SVC",
     "SVM",
+    "SVMCV",
     "SVR",
+    "SVRCV",
     "Certificate",
     "NotSeparableError",
     "NuSVC",

@@ -68,7 +68,7 @@ class Trainer:
         if message := complaint(certificate, p["tol"], -1, self.time_limit):
             warn(_in_our_words(message))
 
-        model = assemble(data.kernel, X, machines, labels, count, p["tol"])
+        model = assemble(data.kernel, X, machines, labels, count)
         if given is None:
             return Record(self.kind, p, model, machines, X.shape)
         order = order_of_appearance(given.classes, labels[weight > 0])

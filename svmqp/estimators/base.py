@@ -25,6 +25,17 @@ from svmqp.training.machine import Formulation, Machine
 from svmqp.training.verdict import complaint
 
 
+def store(estimator: Any, parameters: dict[str, Any]) -> None:
+    """Keep a constructor's arguments under their own names, as scikit-learn requires."""
+    vars(estimator).update({name: value for name, value in parameters.items() if name != "self"})
+
+
+def with_kernel_tags(tags: Any, kernel: Any) -> Any:
+    tags.input_tags.pairwise = kernel == "precomputed"
+    tags.input_tags.sparse = kernel != "precomputed"
+    return tags
+
+
 class BaseSVM(BaseEstimator):
     kernel: Any
     degree: int
@@ -39,15 +50,8 @@ class BaseSVM(BaseEstimator):
     warm_start: bool
     n_jobs: int | None
 
-    def _store(self, parameters: dict[str, Any]) -> None:
-        """Keep a constructor's arguments under their own names, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in parameters.items() if name != "self"})
-
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = self.kernel != "precomputed"
-        return tags
+        return with_kernel_tags(super().__sklearn_tags__(), self.kernel)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
@@ -59,11 +63,8 @@ class BaseSVM(BaseEstimator):
         alone = callable(self.kernel) and self.n_jobs is None
         return Team(1 if alone else machine.thread_count(self.n_jobs))
 
-    @contextmanager
-    def _fitting(self) -> Iterator[tuple[Settings, Team]]:
-        """A fit that fails or is interrupted leaves the estimator as it was."""
-        check_parameters(self)
-        settings = Settings(
+    def _settings(self) -> Settings:
+        return Settings(
             solver=self.solver,
             tol=self.tol,
             max_iter=np.inf if self.max_iter == -1 else self.max_iter,
@@ -71,10 +72,15 @@ class BaseSVM(BaseEstimator):
             cache_bytes=machine.cache_bytes(self.cache_size),
             verbose=self.verbose,
         )
+
+    @contextmanager
+    def _fitting(self) -> Iterator[tuple[Settings, Team]]:
+        """A fit that fails or is interrupted leaves the estimator as it was."""
+        check_parameters(self)
         before = vars(self).copy()
         try:
             with self._team() as team:
-                yield settings, team
+                yield self._settings(), team
         except BaseException:
             self.__dict__ = before
             raise
@@ -92,7 +98,7 @@ class BaseSVM(BaseEstimator):
 
     def _adopt(self, data: Data, machines: Sequence[Machine], labels: Array, classes: int) -> None:
         self.shape_fit_ = data.X.shape
-        self._keep(assemble(data.kernel, data.X, machines, labels, classes, self.tol), machines)
+        self._keep(assemble(data.kernel, data.X, machines, labels, classes), machines)
 
     def _keep(self, model: Model, machines: Sequence[Machine]) -> None:
         self._model, self._machines = model, machines

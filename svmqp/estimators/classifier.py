@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from svmqp.estimators import inputs
@@ -17,13 +16,13 @@ from svmqp.model.voting import class_pairs, class_scores
 from svmqp.model.winners import winners
 from svmqp.runtime.arrays import Array
 from svmqp.training.assembly import pair_model
-from svmqp.training.calibration import stratified_folds
+from svmqp.training.calibration import calibration_folds
 from svmqp.training.fit import pair_tasks, train
 from svmqp.training.labels import Labelled, labelled
 from svmqp.training.machine import Formulation, Machine
 
 
-def _wants_probabilities(estimator: Any) -> bool:
+def wants_probabilities(estimator: Any) -> bool:
     if not estimator.probability:
         raise AttributeError("predict_proba is not available when probability=False")
     return True
@@ -53,8 +52,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
             data = self._data(given.X, given.sample_weight, team)
             tasks = self._resumed(pair_tasks(given.labels, count, given.weight))
             if self.probability:
-                seed = 0 if self.random_state is None else self.random_state
-                fold = stratified_folds(given.labels, check_random_state(seed))
+                fold = calibration_folds(given, self.random_state)
                 tasks = [task._replace(fold=fold[task.rows]) for task in tasks]
             machines = train(data, given.weight, tasks, formulation, settings, team)
             self.classes_, self.class_weight_ = given.classes, given.class_weight
@@ -78,7 +76,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         chosen = self._decisions(X, lambda values: winners(self._model, values, self.break_ties))
         return self.classes_[chosen]
 
-    @available_if(_wants_probabilities)
+    @available_if(wants_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, in the order of `classes_`."""
         sigmoids = self._fitted.sigmoids
@@ -88,7 +86,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
             )
         return self._decisions(X, lambda f: probabilities(f, sigmoids, len(self.classes_)))
 
-    @available_if(_wants_probabilities)
+    @available_if(wants_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
         return np.log(self.predict_proba(X))
 

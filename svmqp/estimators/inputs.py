@@ -61,7 +61,7 @@ def _is_numeric(y: Array) -> bool:
     return y.dtype.kind in "iub" or (y.dtype.kind == "f" and bool(np.isfinite(y).all()))
 
 
-def _targets(estimator: Any, y: Any, count: int) -> Array:
+def targets(estimator: Any, y: Any, count: int) -> Array:
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
@@ -76,14 +76,14 @@ def _targets(estimator: Any, y: Any, count: int) -> Array:
 
 def labels(estimator: Any, y: Any, count: int) -> tuple[Array, Array]:
     """The sorted classes, and each row's position among them."""
-    y = _targets(estimator, y, count)
+    y = targets(estimator, y, count)
     if y.dtype.kind not in "iubf" or (y.dtype.kind == "f" and (y != y.round()).any()):
         check_classification_targets(y)
     return encoded(y)
 
 
 def values(estimator: Any, y: Any, count: int) -> Array:
-    return check_array(_targets(estimator, y, count), ensure_2d=False, dtype=float, input_name="y")
+    return check_array(targets(estimator, y, count), ensure_2d=False, dtype=float, input_name="y")
 
 
 def weights(sample_weight: Any, count: int) -> Array:

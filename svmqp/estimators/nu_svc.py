@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from svmqp.estimators.base import store
 from svmqp.estimators.classifier import BaseClassifier
 from svmqp.problem import formulations
 from svmqp.training.labels import Labelled, check_nu
@@ -39,7 +40,7 @@ class NuSVC(BaseClassifier):
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
-        self._store(locals())
+        store(self, locals())
 
     def _formulation(self, given: Labelled) -> Formulation:
         check_nu(self.nu, given)

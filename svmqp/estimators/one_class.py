@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from svmqp.estimators import inputs
-from svmqp.estimators.base import SingleMachine
+from svmqp.estimators.base import SingleMachine, store
 from svmqp.problem import formulations
 from svmqp.runtime.arrays import Array
 from svmqp.training.machine import Formulation
@@ -40,7 +40,7 @@ class OneClassSVM(OutlierMixin, SingleMachine):
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
-        self._store(locals())
+        store(self, locals())
 
     def _formulation(self) -> Formulation:
         return partial(formulations.one_class, nu=self.nu)

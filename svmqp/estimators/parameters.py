@@ -63,6 +63,10 @@ RULES: dict[str, tuple[Test, str]] = {
         ),
         "None, a seed from 0 to 2**32 - 1, or a RandomState",
     ),
+    "scoring": (
+        lambda value: isinstance(value, str | None) or callable(value),
+        "None, the name of one scorer, or a function scorer(model, X, y)",
+    ),
     "shrinking": _SWITCH,
     "probability": _SWITCH,
     "break_ties": _SWITCH,
@@ -77,3 +81,14 @@ def check_parameters(estimator: Any) -> None:
                 f"The {name!r} parameter of {type(estimator).__name__} must be {RULES[name][1]}. "
                 f"Got {value!r} instead."
             )
+
+
+def grid(name: str, values: Any, default: Any) -> Any:
+    """One axis of a search as an array."""
+    if values is None:
+        return default
+    if not (np.ndim(values) == 1 and len(values) and all(RULES["tol"][0](v) for v in values)):
+        raise ValueError(
+            f"{name} must be a list of positive, finite numbers. Got {values!r} instead."
+        )
+    return np.array(values, dtype=np.float64)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from svmqp.estimators import inputs
-from svmqp.estimators.base import SingleMachine
+from svmqp.estimators.base import SingleMachine, store
 from svmqp.problem import formulations
 from svmqp.runtime.arrays import Array
 from svmqp.training.machine import Formulation
@@ -54,7 +54,7 @@ class SVR(BaseRegressor):
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
-        self._store(locals())
+        store(self, locals())
 
     def _formulation(self) -> Formulation:
         C = np.inf if self.C is None else self.C
@@ -88,7 +88,7 @@ class NuSVR(BaseRegressor):
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
-        self._store(locals())
+        store(self, locals())
 
     def _formulation(self) -> Formulation:
         if self.C is None or np.inf == self.C:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from svmqp.estimators.base import store
 from svmqp.estimators.classifier import BaseClassifier
 from svmqp.estimators.parameters import check_parameters
 from svmqp.problem import formulations, textbook
@@ -75,7 +76,7 @@ class SVM(BaseClassifier):
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
-        self._store(locals())
+        store(self, locals())
 
     def _formulation(self, given: Labelled) -> Formulation:
         return partial(formulations.classification, C=np.inf if self.C is None else self.C)
@@ -88,8 +89,8 @@ class SVM(BaseClassifier):
         with self._team() as team:
             problem, given = self._problem(X, y, sample_weight, team)
             n = len(given.labels)
-            if len(problem) < n:
-                raise ValueError("dual_qp needs positive weights; leave out the rows of weight 0.")
+            if problem.hard and not given.weight.all():
+                raise ValueError("A hard margin has no bound to hold a row of weight 0 out with.")
             needed = 8 * n**2 * (5 if problem.hard else 7)  # K, then P and G in NumPy and cvxopt
             if needed > memory_bytes() // 2:
                 raise ValueError(
@@ -103,8 +104,8 @@ class SVM(BaseClassifier):
     def certify(self, X: Any, y: Any, alpha: Any, sample_weight: Any = None) -> Certificate:
         """The certificate of anyone's multipliers, one for each row, computed in float64."""
         with self._team() as team:
-            problem, given = self._problem(X, y, sample_weight, team, balanced=True)
-            return checking.certify(problem, alpha, len(given.labels), self.tol, team)
+            problem, _ = self._problem(X, y, sample_weight, team, balanced=True)
+            return checking.certify(problem, alpha, self.tol, team)
 
     def _problem(
         self, X: Any, y: Any, sample_weight: Any, team: Team, balanced: bool = False
@@ -115,10 +116,8 @@ class SVM(BaseClassifier):
             raise ValueError(
                 f"y has {len(given.classes)} classes, and one dual has two. Pass the rows of two."
             )
-        rows = np.flatnonzero(given.weight)
         gram = self._data(given.X, given.sample_weight, team).gram(team, balanced=balanced)
-        sign = 2.0 * given.labels[rows] - 1
-        return self._formulation(given)(gram.take(rows), sign, given.weight[rows]), given
+        return self._formulation(given)(gram, 2.0 * given.labels - 1, given.weight), given
 
 
 SVC = SVM

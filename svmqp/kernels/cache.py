@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from svmqp.kernels.choice import in_float64
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import add_rows, gather_rows
 from svmqp.runtime.arrays import Array, slices
@@ -24,6 +25,16 @@ class RowCache:
         self.slot_of = np.full(n if capacity else 0, -1)
         self.row_in = np.full(capacity, -1)
         self.filled = 0
+        self.successor: RowCache | None = None
+
+    def in_float64(self) -> "RowCache":
+        """The cache of the exact kernel. It gets our memory, and we keep no more rows."""
+        if self.successor is None:
+            exact = in_float64(self.gram, np.arange(len(self.gram)), self.team)
+            self.successor = RowCache(exact, self.memory, self.team)
+            self.memory, self.store, self.row_in = self.memory[:0], self.store[:0], self.row_in[:0]
+            self.filled = 0
+        return self.successor
 
     def lend(self) -> Array:
         """Memory for another cache, until this one is used again. At least half is set free."""

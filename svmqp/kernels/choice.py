@@ -49,18 +49,25 @@ def make_gram(
         centred = kernel.name == "rbf" or (kernel.name == "linear" and balanced)
         gram = DenseGram(kernel, X, columns, centred, dtype, room, team)
 
-    largest = float(gram.magnitude.max())
-    if not largest < LARGEST_VALUE**0.5:
+    if not gram.magnitude.max() < LARGEST_VALUE**0.5:
         raise ValueError(
             "The kernel overflows float64 on X. Scale the features, or lower gamma or degree."
         )
-    if dtype == np.float32 and not 1e-6 < largest < (40 if kernel.name == "rbf" else 1e6):
+    if fits_precision(gram):
+        return gram
+    if dtype == np.float32:
         return make_gram(
             kernel, X, team, balanced=balanced, columns=columns, room=room - byte_size(X)
         )
-    if kernel.name == "rbf" and largest > 1e3:
-        return FunctionGram(kernel, X, RbfByDifferences(kernel.gamma))
-    return gram
+    return FunctionGram(kernel, X, RbfByDifferences(kernel.gamma))
+
+
+def fits_precision(gram: Gram) -> bool:
+    """Whether the values are in range, and an RBF's exponent keeps enough of its digits."""
+    largest, rbf = gram.magnitude.max(), gram.kernel.name == "rbf"
+    if gram.dtype == np.float32:
+        return bool(1e-6 < largest < (100 if rbf else 1e6))
+    return not rbf or bool(largest < 1e3)
 
 
 def in_float64(gram: Gram, rows: Array, team: Team) -> BlockGram:

@@ -20,7 +20,14 @@ def someone_is_watching() -> bool:
 class Progress:
     """Shown at once if `verbose`, never if it is false, and if None once a watched job is slow."""
 
-    def __init__(self, verbose: bool | int | None, total: int = 1, unit: str = "pairs") -> None:
+    def __init__(
+        self,
+        verbose: bool | int | None,
+        total: int = 1,
+        unit: str = "pairs",
+        estimate: bool = False,
+    ) -> None:
+        self.estimate = estimate  # whether to say how long the rest will take
         self.verbose, self.total, self.unit = verbose, total, unit
         self.done = 0
         self._start = time.monotonic()
@@ -43,6 +50,8 @@ class Progress:
         line = f"svmqp: {now - self._start:.0f} s, {detail()}"
         if self.total > 1:
             line += f", {self.done}/{self.total} {self.unit} done"
+        if self.estimate and 0 < self.done < self.total:
+            line += f", about {(now - self._start) * (self.total / self.done - 1):.0f} s left"
         with self._lock:
             if someone_is_watching():
                 print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)
@@ -51,10 +60,10 @@ class Progress:
                 print(line, file=sys.stderr, flush=True)
                 self._due = now + QUIET_SECONDS
 
-    def advance(self, detail: Callable[[], str]) -> None:
-        """Count one more unit as done. The last one is drawn if any was."""
+    def advance(self, detail: Callable[[], str], units: int = 1) -> None:
+        """Count more units as done. The last one is drawn if any was."""
         with self._lock:
-            self.done += 1
+            self.done += units
             if self.done == self.total and (self._width or self.verbose):
                 self._due = 0.0
         self.show(detail)

@@ -66,10 +66,10 @@ def minimise(
 
     options = {
         "show_progress": False,
-        "abstol": 1e-300,  # an absolute tolerance would stop early wherever the objective is small
+        "abstol": 1e-24,  # an absolute tolerance would stop early wherever the objective is small
         "reltol": accuracy,
         "feastol": accuracy,
-        "maxiters": max(1, run.steps_left(100)),
+        "maxiters": max(1, run.steps_left(80)),
     }
     initial = None
     if start is not None:  # equal products of slack and multiplier put it on the central path

@@ -15,7 +15,7 @@ from svmqp.solvers.working_set import WorkingSet, contenders
 class Engine(NamedTuple):
     solve: Callable[[Block, float, Run], Answer]
     attempts: int  # setbacks that it may have before another engine takes over
-    per_end: int  # the most fixed variables in a block from either end of the ranking
+    factorises: bool  # then a block's cost grows with the cube of its size
 
 
 def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = False) -> bool:
@@ -23,14 +23,14 @@ def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = Fa
 
     Returns False if a limit or the engine's failure ended it sooner.
     """
-    working_set = WorkingSet(point.problem, engine.per_end)
+    working_set = WorkingSet(point, engine.factorises)
     setbacks, travel = 0, 0.0
     while True:
         violation, aim = point.violation(), tol if inner else point.aim(tol)
         run.record(violation, point.beta)
         if _settled(point, aim):
             return True
-        setbacks += working_set.is_stuck(point)
+        setbacks += engine.attempts * working_set.is_stuck(point)
         # Even a run that is out of time gets one round, so that its model is usable.
         if setbacks >= engine.attempts or (run.limit_reached() and run.iterations):
             return False
@@ -49,13 +49,15 @@ def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = Fa
         variables = working_set.choose(point)
         block, iterations = point.restrict(variables), run.iterations
         # Rows outside the block will pull it away again, so solving it finely would be wasted.
-        answer = engine.solve(block, aim if working_set.whole else max(violation / 8, aim), run)
-        if block.problem.hard and not answer.reached and block.problem.gram.dtype == np.float64:
+        aim, run.budget = aim if working_set.whole else max(violation / 8, aim), working_set.budget
+        answer = engine.solve(block, aim, run)
+        gave_up = not (answer.reached or working_set.falls_back())
+        if block.problem.hard and gave_up and not run.limit_reached():
             require_separable(block)
         step = answer.beta - block.beta
-        working_set.adapt(step, run.iterations - iterations)
+        working_set.adapt(point, step, run.iterations - iterations)
         if _accept(point, block, variables, answer, step):
-            setbacks += not answer.reached
+            setbacks += gave_up * (1 + working_set.whole * engine.attempts // 2)
         else:
             setbacks = engine.attempts
 

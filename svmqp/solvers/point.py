@@ -62,12 +62,25 @@ class Point(ABC):
     def copy(self) -> Self:
         return shallow_copy(self)
 
-    def relocated(self, problem: Problem, beta: Array) -> Self:
-        """A feasible point near `beta` of a problem with other caps, on the same kernel rows."""
+    def relocated(self, problem: Problem, growth: float = 1.0) -> Self:
+        """A start for the same rows with other caps, which have mostly grown by `growth`."""
         twin = self.copy()
-        twin.problem = problem
-        twin.place(self.beta, self.gradient)
-        twin.move(np.arange(len(beta)), problem.feasible(beta))
+        twin.problem = (
+            problem
+            if problem.gram is self.problem.gram
+            else replace(problem, gram=self.problem.gram)
+        )
+        beta, gradient = self.beta, self.gradient
+        capped = (np.abs(beta) == self.problem.cap) & (beta != 0)
+        if growth != 1 and 2 * np.count_nonzero(capped) > np.count_nonzero(beta):
+            # Scaling β keeps the capped rows at their caps, and costs no kernel value.
+            beta, gradient = growth * beta, problem.target - growth * (problem.target - gradient)
+            twin.w = None if self.w is None else growth * self.w
+        else:
+            capped[:] = False
+        twin.place(beta, gradient)
+        wanted = np.where(capped, problem.sign * problem.cap, beta)
+        twin.move(np.arange(len(beta)), problem.feasible(wanted))
         return twin
 
     @property
@@ -188,6 +201,13 @@ class CachedPoint(Point):
         part.outside = max(0.0, self.weight() - part.weight())
         return part
 
+    def in_float64(self) -> "CachedPoint":
+        """The same β on the exact kernel, which takes over the cache."""
+        cache = self.cache.in_float64()
+        point = CachedPoint(replace(self.problem, gram=cache.gram), self.beta, self.gradient, cache)
+        point.recompute()
+        return point
+
     def trust(self, floor: Array | None) -> None:
         self.known_floor = self._floor = floor
 
@@ -249,6 +269,7 @@ class LinearPoint(Block):
 
     def _rounding(self) -> Array:
         terms = float(self.Z.typical @ np.abs(self.w))
+        terms += EPS * self.weight() * float(self.problem.magnitude.max())  # in case w is 0
         return EPS * (terms + 4 * np.abs(self.problem.target))
 
     def objectives(self) -> tuple[float, float]:
@@ -264,18 +285,22 @@ class LinearPoint(Block):
 
 
 def submatrix(K: Array, rows: Array) -> Array:
+    if 4 * len(rows) < len(K):
+        return K.take(rows[:, None] * len(K) + rows)
     return K.take(rows, axis=0).take(rows, axis=1)
 
 
-def point_at(problem: Problem, beta: Array, cache_bytes: int, team: Team) -> Point:
-    """The kind of point that suits the problem, placed at `beta`."""
+def point_at(
+    problem: Problem, beta: Array, cache_bytes: int, team: Team, hold: bool = False
+) -> Point:
+    """The kind of point that suits the problem, placed at `beta`. `hold` asks for all of K."""
     gram, gradient = problem.gram, problem.target
     twice = len(problem) > len(gram)
     point: Point
     if isinstance(gram, DenseGram) and gram.kernel.name == "linear":
         Z = gram.take(problem.row) if twice else gram
         point = LinearPoint(problem, beta, gradient, Z, np.zeros(gram.width), team)
-    elif problem.small and gram.dtype == np.float64:
+    elif (hold or problem.small) and gram.dtype == np.float64:
         K = gram.matrix(team)
         point = Block(problem, beta, gradient, submatrix(K, problem.row) if twice else K, team)
     else:

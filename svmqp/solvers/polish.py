@@ -8,6 +8,7 @@ After a full step, free the fixed variable that violates the conditions most, an
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
 from svmqp.runtime.arrays import EPS, Array
 from svmqp.solvers.interior import damped_cholesky
@@ -23,12 +24,19 @@ class _Direction(NamedTuple):
     w: Array | None = None
 
 
-def polish(block: Block, aim: float, run: Run, patience: int | None = None) -> Answer:
-    """`patience` is the most steps to take."""
-    point, problem = block.copy(), block.problem
+def polish(
+    block: Block, aim: float, run: Run, start: Block | None = None, patience: int | None = None
+) -> Answer:
+    """Go from `start`, or from where the block is, for at most `patience` steps."""
+    point, problem = (start or block).copy(), block.problem
+    heaviest = point.weight()
     free = problem.free(point.beta)
     full_step, best_residual, strikes, flops = False, np.inf, 0, 0.0
     for _ in range(patience or 50 + 4 * len(free)):
+        heaviest = max(heaviest, point.weight())
+        if point.w is None and heaviest > 16 * point.weight():  # g still bears that rounding
+            beta, point, heaviest = point.beta, block.copy(), point.weight()
+            point.move(np.arange(len(beta)), beta)
         noise = point.floor / 16  # the floor is a cautious bound: try to get below it
         if (
             point.violation(-1 / 16) <= 0
@@ -117,7 +125,8 @@ def _from_kernel(K: Array, others: Array, partner: Array, slope: Array) -> _Dire
     for pivot in np.unique(partner):  # subtract the partner's row, and then its column
         mine = partner == pivot
         cross = K[pivot, others] - K[pivot, partner] / 2
-        H -= np.outer(mine, cross) + np.outer(cross, mine)
+        blas.dger(-1.0, mine, cross, a=H.T, overwrite_a=True)
+        blas.dger(-1.0, cross, mine, a=H.T, overwrite_a=True)
     # Where H is singular the dust makes the step huge, and so it runs to a bound, as it should.
     dust = 8 * EPS * (np.abs(K[others, others]) + np.abs(K[partner, partner])) + 1e-200
     return _Direction(damped_cholesky(H, np.zeros(len(H)), dust)(slope))

@@ -35,7 +35,7 @@ def qp(block: Block, aim: float, run: Run) -> Answer:
             point.move(np.arange(size), problem.feasible(problem.sign * alpha))
         if run.limit_reached():
             return Answer(point.beta, reached=False, w=point.w)
-        answer = polish(point, aim, run, patience=30 if start is not None else 4 * size)
+        answer = polish(block, aim, run, point, patience=30 if start is not None else 4 * size)
         if answer.reached:
             break
     return answer

@@ -1,30 +1,33 @@
-"""Which engines a problem goes through, and the verdict on where they end."""
+"""Which engines a problem goes through.
 
-from dataclasses import replace
+A large kernel problem starts with SMO in float32, and ends there if an audit accepts the answer.
+Otherwise engines take turns in float64, each followed by the polish, until one answer is proven.
+"""
+
 from functools import partial
 
 import numpy as np
 
-from svmqp.kernels.choice import in_float64
-from svmqp.problem.certificate import Certificate, relative_gap
+from svmqp.kernels import low_rank
 from svmqp.solvers.audit import measured_floor, worst_case_floor
 from svmqp.solvers.loop import Engine, descend
-from svmqp.solvers.point import CachedPoint, LinearPoint, Point, point_at
+from svmqp.solvers.point import CachedPoint, LinearPoint, Point
 from svmqp.solvers.polish import polish, snap
 from svmqp.solvers.qp import qp
 from svmqp.solvers.run import Run
 from svmqp.solvers.screening import screened_primal
-from svmqp.solvers.separability import require_separable
+from svmqp.solvers.separability import require_resolved, require_separable
 from svmqp.solvers.smo import smo
+from svmqp.solvers.verdict import is_proven
 from svmqp.solvers.working_set import choose
 
 SMALL = 2000  # rows: up to here a fit runs in float64 and is polished to the exact optimum
 EXACT = 1e-12  # a violation that leaves the polish nothing to do
 
-SMO = Engine(smo, attempts=1, per_end=512)
+SMO = Engine(smo, attempts=16, factorises=False)
 FINE_SMO = SMO._replace(solve=partial(smo, finer=EXACT / 4))
-QP = Engine(qp, attempts=4, per_end=128)
-POLISH = Engine(polish, attempts=2, per_end=128)
+QP = Engine(qp, attempts=2, factorises=True)
+POLISH = Engine(polish, attempts=2, factorises=True)
 
 
 def improve(point: Point, solver: str, tol: float, run: Run, exact: bool = True) -> Point:
@@ -38,89 +41,39 @@ def improve(point: Point, solver: str, tol: float, run: Run, exact: bool = True)
         )
     with np.errstate(all="ignore"):  # overflow shows in the certificate
         if isinstance(point, CachedPoint) and problem.gram.dtype == np.float32:
-            if _descend_in_float32(point, tol, run):
+            if point.cache.successor is None and _in_float32(point, tol, run):
                 return point
-            gram = in_float64(problem.gram, np.arange(len(problem.gram)), run.team)
-            point = point_at(replace(problem, gram=gram), point.beta, run.cache_bytes, run.team)
+            point = point.in_float64()
         for name in _engines(point, solver, run):
-            point = _attempt(point, name, tol, run, exact)
-            if _proven(point, tol) or run.limit_reached():
+            if name == "primal":
+                point = _by_primal(point, tol, run)
+            else:
+                point = _by_dual(point, name, tol, run, exact)
+            if is_proven(point, tol) or run.limit_reached():
                 return point
         if problem.hard:
             require_separable(point.restrict(choose(point, 2048, 256)))
+            require_resolved(point)
         return point
 
 
 def _engines(point: Point, solver: str, run: Run) -> list[str]:
     """The engine to start with, and those that take over if it stalls."""
-    dual = ["qp"] if solver == "qp" else ["smo", "qp"]
+    problem, first = point.problem, "qp" if solver == "qp" else "smo"
     if run.convex is False:  # only local methods apply: SMO and the polish, in turns
-        dual = ["smo"] * 8
-    if not isinstance(point, LinearPoint) or point.Z.stored is None:
-        return dual
-    n, d = point.Z.stored.shape
-    if not 0 < d <= 2000:
-        return dual
-    problem = point.problem
-    if solver == "auto" and not problem.hard and n >= max(1000, 10 * d) and not run.warm:
+        return ["smo"] * 8
+    n, d = len(problem), problem.gram.width
+    if not isinstance(point, LinearPoint):
+        return [first, "qp", "primal"] if n <= 512 else [first, "primal", "qp", "qp"]
+    if solver == "auto" and not (problem.hard or run.warm) and n >= max(1000, 10 * d):
         # SMO slows down as C·‖x‖² grows, the primal as d² does.
         difficulty = problem.cap.mean() * np.square(problem.magnitude).mean()
         if d <= 64 or (d <= 500 and difficulty > 1000):
-            return ["primal", *dual]
-    return [dual[0], "primal", *dual[1:]] if n > d else [*dual, "primal"]
+            return ["primal", "smo", "qp"]
+    return [first, "primal", "qp"] if n > d else [first, "qp", "primal"]
 
 
-def _attempt(point: Point, name: str, tol: float, run: Run, exact: bool) -> Point:
-    """Run one engine and the polish, and return the best point seen."""
-    run.engines.append(name)
-    if name == "primal":
-        variables = point.problem.cap.nonzero()[0]
-        block, trial = point.restrict(variables), point.copy()
-        assert isinstance(block, LinearPoint)
-        if plane := screened_primal(block.problem, block.Z.prepared(slice(None)), run):
-            trial.move(variables, plane.beta, plane.w)
-        if run.limit_reached():
-            return trial
-        if not _proven(trial, tol) and point.problem.hard:
-            require_separable(block)
-        return _better(_polished(trial, tol, run), point, tol)
-    # A finer SMO leaves the polish fewer bounds to find, and each costs it a factorisation.
-    finer = exact and len(point.problem.gram) <= SMALL
-    engine = QP if name == "qp" else FINE_SMO if finer and point.problem.small else SMO
-    settled = descend(point, engine, tol / 100 if finer else tol, run)
-    if finer and settled and point.violation() <= point.aim(EXACT) and point.floor.max() < 1e-10:
-        snap(point)
-        return point
-    proven = _proven(point, tol)
-    hand_over = not (settled or proven or run.convex is False)
-    if hand_over or (proven and not exact) or run.limit_reached():
-        return point
-    return _polished(point, tol, run)
-
-
-def _polished(point: Point, tol: float, run: Run) -> Point:
-    if np.count_nonzero(point.conditions.free) > (
-        SMALL if len(point.problem.gram) <= SMALL or point.w is not None else SMALL // 4
-    ):
-        return point
-    trial = point.copy()
-    if trial.w is not None:
-        trial.recompute()
-    descend(trial, POLISH, 0.0, run)
-    best = _better(trial, point, tol)
-    snap(best)
-    return best
-
-
-def _better(first: Point, second: Point, tol: float) -> Point:
-    return min(first, second, key=lambda p: (not p.consistent(tol), p.violation(+1)))
-
-
-def _proven(point: Point, tol: float) -> bool:
-    return point.violation(+1) <= tol and point.consistent(tol)
-
-
-def _descend_in_float32(point: CachedPoint, tol: float, run: Run) -> bool:
+def _in_float32(point: CachedPoint, tol: float, run: Run) -> bool:
     """SMO on float32 kernel values. Returns False if the rest needs float64."""
     run.engines.append("smo")
     point.trust(None)
@@ -137,23 +90,59 @@ def _descend_in_float32(point: CachedPoint, tol: float, run: Run) -> bool:
     return False
 
 
-def verdict(point: Point, tol: float, run: Run) -> Certificate:
-    violation, at_worst = point.violation(), point.violation(+1)
-    if at_worst <= tol and point.consistent(tol):
-        status = "optimal" if run.convex else "stationary"
+def _by_dual(point: Point, name: str, tol: float, run: Run, exact: bool) -> Point:
+    run.engines.append(name)
+    # A finer SMO leaves the polish fewer bounds to find, and each costs it a factorisation.
+    finer = exact and len(point.problem.gram) <= SMALL
+    engine = QP if name == "qp" else FINE_SMO if finer and point.problem.small else SMO
+    settled = descend(point, engine, tol / 100 if finer else tol, run)
+    if finer and settled and point.violation() <= point.aim(EXACT) and point.floor.max() < 1e-10:
+        snap(point)
+        return point
+    proven = is_proven(point, tol)
+    hand_over = not (settled or proven or run.convex is False)
+    if hand_over or (proven and not exact) or run.limit_reached():
+        return point
+    return _polished(point, tol, run)
+
+
+def _by_primal(point: Point, tol: float, run: Run) -> Point:
+    """For a linear kernel, or any whose matrix is the product of a few features."""
+    problem, trial = point.problem, point.copy()
+    variables = (problem.cap > 0).nonzero()[0]
+    if isinstance(point, LinearPoint):
+        if point.Z.stored is None or not 0 < point.Z.width <= 2000:
+            return point
+        block = point.restrict(variables)
+        assert isinstance(block, LinearPoint)
+        Z = block.Z.prepared(slice(None))
+    elif (features := low_rank.factor(problem.gram, run.team)) is not None:
+        Z = features[problem.row[variables]]
     else:
-        # What is left of the violation, or of w − Σβx, may be nothing but rounding.
-        rounded = max(point.floor.max(), point.kernel_floor().max()) > tol / 16
-        status = run.limit_reached() or ("rounding" if rounded else "stalled")
-    dual, primal_objective = point.objectives()
-    return Certificate(
-        status=status,
-        dual_objective=dual,
-        primal_objective=primal_objective,
-        gap=relative_gap(dual, primal_objective),
-        kkt_violation=violation,
-        checked="all rows" if point.problem.gram.dtype == np.float64 else "estimated",
-        error_bound=at_worst - violation,
-        solver="+".join(dict.fromkeys(run.engines)),
-        iterations=run.iterations,
-    )
+        return point
+    run.engines.append("primal")
+    if plane := screened_primal(problem.restrict(variables, point.beta), Z, run):
+        trial.move(variables, plane.beta, plane.w)
+    if run.limit_reached():
+        return trial
+    if isinstance(point, LinearPoint) and problem.hard and not is_proven(trial, tol):
+        require_separable(block)
+    return _better(_polished(trial, tol, run), point, tol)
+
+
+def _polished(point: Point, tol: float, run: Run) -> Point:
+    """The better of the point and its polished self, if there are few enough free variables."""
+    roomy = len(point.problem.gram) <= SMALL or point.w is not None
+    if np.count_nonzero(point.conditions.free) > (SMALL if roomy else SMALL // 4):
+        return point
+    trial = point.copy()
+    if trial.w is not None:
+        trial.recompute()
+    descend(trial, POLISH, 0.0, run)
+    best = _better(trial, point, tol)
+    snap(best)
+    return best
+
+
+def _better(first: Point, second: Point, tol: float) -> Point:
+    return min(first, second, key=lambda p: (not p.consistent(tol), p.violation(+1)))

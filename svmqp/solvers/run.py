@@ -17,15 +17,19 @@ class Run:
 
     team: Team
     progress: Progress
-    cache_bytes: int
     convex: bool | None = True  # None: not known
     max_iter: float = np.inf
-    deadline: float = np.inf  # on the clock of time.monotonic
+    deadline: float = np.inf  # on the clock of time.time
     warm: bool = False  # whether the start is near the optimum
     iterations: int = 0
+    budget: int | None = None  # of SMO steps for the current block, if not the usual
     engines: list[str] = field(default_factory=list)
     history: list[tuple[int, float]] = field(default_factory=list)  # iterations, violation
     beta: Array | None = None  # as last recorded
+
+    def again(self, warm: bool) -> "Run":
+        """A new run under the same limits."""
+        return Run(self.team, self.progress, self.convex, self.max_iter, self.deadline, warm)
 
     def record(self, violation: float, beta: Array) -> None:
         self.history.append((self.iterations, violation))
@@ -42,7 +46,7 @@ class Run:
         self.progress.show(self.describe)
         if self.iterations >= self.max_iter:
             return "max_iter"
-        return "time_limit" if time.monotonic() >= self.deadline else None
+        return "time_limit" if time.time() >= self.deadline else None
 
     def steps_left(self, wanted: int) -> int:
         return int(min(wanted, self.max_iter - self.iterations))

@@ -13,7 +13,9 @@ from scipy.linalg import lapack
 
 from svmqp.errors import NotSeparableError
 from svmqp.runtime.arrays import EPS, Array
-from svmqp.solvers.point import Block, LinearPoint
+from svmqp.solvers.point import Block, LinearPoint, Point
+
+WORK = 2**29  # rows times features squared
 
 
 def require_separable(block: Block) -> None:
@@ -21,11 +23,21 @@ def require_separable(block: Block) -> None:
     from scipy.optimize import nnls
 
     problem = block.problem
-    sign, gain = problem.sign, problem.sign * problem.target  # for classes the gain is 1
+    if problem.gram.dtype != np.float64:  # too coarse to judge; the fit goes on in float64
+        return
     if isinstance(block, LinearPoint):
         features, lengths, resolution = _linear_features(block)
     else:
         features, lengths, resolution = _kernel_features(block)
+
+    # NNLS cannot be interrupted, so give it no more than a fraction of a second's work.
+    (present,) = problem.cap.nonzero()
+    count = min(len(present), WORK // max(1, features.shape[1]) ** 2)
+    if count <= features.shape[1] and (count < len(present) or not isinstance(block, LinearPoint)):
+        return
+    rows = present[np.linspace(0, len(present) - 1, count).astype(np.intp)]
+    features, lengths, sign = features[rows], lengths[rows], problem.sign[rows]
+    gain = sign * problem.target[rows]  # for classes, 1
 
     # Dividing a column by its length only rescales its u, and evens out the rounding.
     system = np.vstack([features.T * sign, sign, gain / (np.abs(gain).max() or 1)]) / lengths
@@ -37,7 +49,17 @@ def require_separable(block: Block) -> None:
         return
     miss = np.linalg.norm(system[:-1] @ u)
     if system[-1] @ u > 0.5 and miss <= resolution * u.sum():
-        raise NotSeparableError(problem.gram.rows[problem.row[u > 1e-14 * u.max()]])
+        raise NotSeparableError(problem.gram.rows[problem.row[rows[u > 1e-14 * u.max()]]])
+
+
+def require_resolved(point: Point) -> None:
+    """The last word on a hard margin that could not be proven.
+
+    If α has grown until rounding is as large as the margin, α itself is such a u.
+    """
+    if point.floor.min() > 1 / 16 or not point.violation() < np.inf:
+        problem = point.problem
+        raise NotSeparableError(problem.gram.rows[problem.row[point.beta != 0]])
 
 
 def _linear_features(block: LinearPoint) -> tuple[Array, Array, float]:
@@ -51,11 +73,16 @@ def _linear_features(block: LinearPoint) -> tuple[Array, Array, float]:
 
 def _kernel_features(block: Block) -> tuple[Array, Array, float]:
     """Rows F with FFᵀ = K up to rounding, by pivoted Cholesky."""
-    problem, K = block.problem, block.K.astype(np.float64)
+    problem, K = block.problem, block.K
     diagonal = K.diagonal()
     gain = problem.sign * problem.target
     same = diagonal[:, None] + diagonal - 2 * K <= 8 * EPS * problem.magnitude**2
-    twins = same & (problem.sign[:, None] != problem.sign) & (gain[:, None] + gain > 0)
+    twins = (
+        same
+        & np.outer(problem.cap > 0, problem.cap > 0)
+        & (problem.sign[:, None] != problem.sign)
+        & (gain[:, None] + gain > 0)
+    )
     if twins.any():  # the shortest proof: one point with two labels
         raise NotSeparableError(problem.gram.rows[problem.row[np.argwhere(twins)[0]]])
 

@@ -38,7 +38,7 @@ def smo(block: Block, aim: float, run: Run, finer: float = 0) -> Answer:
     # Only differences of g matter. Taking out its level leaves float32 its digits for them.
     g = (g - problem.per_variable(block.conditions.levels)).astype(K.dtype, copy=False)
     bounds = problem.lower, problem.upper, np.array([0, *(group.stop for group in problem.groups)])
-    budget = 20_000 + size**2 // 4
+    budget = run.budget or 20_000 + size**2 // 4
     while True:
         allowed = run.steps_left(min(budget, 2**26 // size))  # return often, for Ctrl-C
         steps = _steps(K, slots, source, diagonal, beta, g, *bounds, aim, allowed)

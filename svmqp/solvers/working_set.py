@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
-from svmqp.solvers.point import Point
+from svmqp.solvers.point import Block, Point
 
 MOST_FREE = 2048  # free variables in a block; doubled once if progress is slow
 PATIENCE = 12  # rounds in which the violation should halve
@@ -13,29 +12,45 @@ PATIENCE = 12  # rounds in which the violation should halve
 class WorkingSet:
     """Chooses the blocks of one descent, and learns from how they went."""
 
-    def __init__(self, problem: Problem, per_end: int) -> None:
-        self.problem, lazy = problem, problem.gram.lazy_rows
-        # One block may be all of it. The engines that factorise want smaller ones than SMO.
-        held = problem.small and problem.gram.dtype == np.float64 and per_end >= 512
-        self.whole = held or len(problem) <= max(512, min(lazy, 2048))
-        # Where a block's kernel is computed in full, its cost grows with the square.
-        self.most_per_end = per_end if lazy >= 2048 else min(per_end, 256)
-        self.per_end, self.most_free = min(128, per_end), MOST_FREE
+    def __init__(self, point: Point, factorises: bool) -> None:
+        problem = point.problem
+        self.problem, self.factorises, lazy = problem, factorises, problem.gram.lazy_rows
+        held = (
+            problem.small if point.w is not None else isinstance(point, Block)
+        ) and not factorises
+        self.whole = held or len(problem) <= max(512, min(lazy, 2048))  # one block is all of it
+        # Fixed variables in a block, from either end of the ranking. A block whose kernel is
+        # computed in full costs the square of its size.
+        self.most_per_end = 128 if factorises else 512 if lazy >= 2048 else 256
+        self.per_end, self.most_free = 128, MOST_FREE
         self.rounds = self.rounds_at_mark = 0
         self.mark = np.inf
         self.places: Array | None = None
 
+    @property
+    def budget(self) -> int | None:
+        """SMO steps for a large problem in one block. More would be cheaper on smaller ones."""
+        return 3 * len(self.problem) if self.whole and len(self.problem) > 512 else None
+
+    def falls_back(self) -> bool:
+        """After an unfinished block: whether smaller ones will be tried."""
+        falls = self.budget is not None
+        self.whole &= not falls
+        return falls
+
     def choose(self, point: Point) -> Array:
         if self.whole:
-            return (self.problem.cap > 0).nonzero()[0]
+            # SMO never picks a row that is held out, so it needs no copy of K without them.
+            return ((self.problem.cap > 0) | (not self.factorises)).nonzero()[0]
         return choose(point, self.most_free, self.per_end)
 
-    def adapt(self, step: Array, iterations: int) -> None:
+    def adapt(self, point: Point, step: Array, iterations: int) -> None:
         """Aim to spend about as much on a block as on its effect on the other rows."""
+        free = int(np.count_nonzero(point.conditions.free))
         solving = iterations * len(step) / 2
         updating = np.count_nonzero(step) * len(self.problem.gram) + 10**6
         wanted = self.per_end // 2 if solving > updating else self.per_end * 2
-        self.per_end = min(max(wanted, 64), self.most_per_end)
+        self.per_end = min(max(wanted, 64), max(self.most_per_end, min(free // 3, 512)))
 
     def may_shrink(self, violation: float, aim: float) -> bool:
         """Not before the margin has taken shape, nor just before the end. Dear rows are cached
@@ -55,7 +70,7 @@ class WorkingSet:
         free = point.conditions.free
         crowded = np.count_nonzero(free) > self.most_free  # then slow progress is to be expected
         earlier, self.places = self.places, np.sign(point.beta) * (1 + free)
-        self.most_free = 2 * MOST_FREE
+        self.most_free, self.most_per_end = 2 * MOST_FREE, min(2 * self.most_per_end, 1024)
         return not crowded and earlier is not None and np.count_nonzero(earlier != self.places) < 64
 
 

@@ -14,7 +14,7 @@ from svmqp.training.machine import Machine
 
 
 def assemble(
-    kernel: Kernel, X: Rows, machines: Sequence[Machine], labels: Array, classes: int, tol: float
+    kernel: Kernel, X: Rows, machines: Sequence[Machine], labels: Array, classes: int
 ) -> Model:
     """`labels` are class numbers; without classes they are all 0 and `classes` is 1."""
     if classes > 2:

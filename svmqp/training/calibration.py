@@ -1,6 +1,6 @@
 """Fits the sigmoid that turns a pair's decisions into probabilities (Platt, 1999)."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -9,6 +9,7 @@ from svmqp.runtime.arrays import Array
 from svmqp.solvers.point import Point
 from svmqp.solvers.route import improve
 from svmqp.solvers.run import Run
+from svmqp.training.labels import Labelled
 from svmqp.training.machine import Formulation, decisions_at
 
 FOLDS = 5
@@ -23,27 +24,33 @@ def stratified_folds(labels: Array, random: np.random.RandomState) -> Array:
     return fold
 
 
+def calibration_folds(given: Labelled, seed: Any) -> Array:
+    """Folds of the rows that have weight. With no seed they are the same every time."""
+    random = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed or 0)
+    fold, present = np.full(len(given.labels), -1), given.weight > 0
+    fold[present] = stratified_folds(given.labels[present], random)
+    return fold
+
+
 def calibrate(
     solved: Point, formulation: Formulation, weight: Array, fold: Array, solver: str, run: Run
 ) -> tuple[float, float]:
     """A fold is the solved problem with the held-out rows' caps at zero. It starts from the
     solution and shares its kernel rows, and the held-out decisions are in its gradient.
     """
-    y = solved.problem.sign
+    y, present = solved.problem.sign, weight > 0
     decisions = decisions_at(solved)
     for k in range(FOLDS):
         held_out = fold == k
-        for side in (y < 0, y > 0):
+        for side in (present & (y < 0), present & (y > 0)):
             if held_out[side].all():  # a class of one row cannot do without it
                 held_out &= ~side
         if held_out.any():
             problem = formulation(solved.problem.gram, y, np.where(held_out, 0, weight))
-            point = solved.relocated(problem, solved.beta)
-            point = improve(
-                point, solver, FOLD_TOL, replace(run, iterations=0, warm=True), exact=False
-            )
+            point = solved.relocated(problem)
+            point = improve(point, solver, FOLD_TOL, run.again(warm=True), exact=False)
             decisions[held_out] = decisions_at(point)[held_out]
-    return fit_sigmoid(decisions, y > 0, weight)
+    return fit_sigmoid(decisions[present], y[present] > 0, weight[present])
 
 
 def fit_sigmoid(decisions: Array, positive: Array, weight: Array) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from svmqp.kernels.moments import is_wide
 from svmqp.model.voting import class_pairs
 from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
+from svmqp.runtime.fan_out import fan_out
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers.convexity import is_convex
-from svmqp.solvers.point import point_at
+from svmqp.solvers.point import Point, point_at
 from svmqp.solvers.route import SMALL
 from svmqp.solvers.run import Run
 from svmqp.training.calibration import calibrate
@@ -29,7 +30,7 @@ class Settings:
     solver: str = "auto"
     tol: float = 1e-3
     max_iter: float = np.inf
-    deadline: float = np.inf  # on the clock of time.monotonic
+    deadline: float = np.inf  # on the clock of time.time, which a cluster shares
     cache_bytes: int = 2**30
     verbose: bool | int | None = None
 
@@ -44,16 +45,17 @@ class Task(NamedTuple):
 
 
 def deadline_after(seconds: float | None) -> float:
-    return np.inf if seconds is None else time.monotonic() + seconds
+    return np.inf if seconds is None else time.time() + seconds
 
 
 def pair_tasks(labels: Array, classes: int, weight: Array) -> list[Task]:
     """One task for each pair of classes, in which the second class is +1."""
-    members = [np.flatnonzero((labels == c) & (weight > 0)) for c in range(classes)]
+    members = [((labels == c) & (weight > 0)).nonzero()[0] for c in range(classes)]
+    signs = np.array([-1.0, 1.0])
     return [
         Task(
             np.concatenate([members[a], members[b]]),
-            np.repeat([-1.0, 1.0], [len(members[a]), len(members[b])]),
+            signs.repeat([len(members[a]), len(members[b])]),
         )
         for a, b in zip(*class_pairs(classes), strict=True)
     ]
@@ -69,66 +71,94 @@ def train(
     balanced: bool = True,
 ) -> list[Machine]:
     """`balanced` says that the formulation's multipliers sum to zero."""
-    large = np.count_nonzero(weight) > SMALL
-    tiny_pairs = max(len(task.rows) for task in tasks) < 400
-    gram = _gram(data, large, tiny_pairs and len(tasks) > 10, settings, team, balanced)
-    budget = settings.cache_bytes // min(team.threads, len(tasks))
-    convex = gram.kernel.surely_definite or is_convex(gram.take(weight.nonzero()[0]), team)
-
+    trainer = Trainer(data, weight, tasks, formulation, settings, balanced)
+    trainer.prepare(team)
+    machines: list[Any] = [None] * len(tasks)
     with Progress(settings.verbose, len(tasks)) as progress:
+        # Threads would only queue for the interpreter if each pair is over in an instant.
+        fan_out(trainer, tasks, team, progress, machines.__setitem__, threads=not trainer.tiny)
+    return machines
 
-        def solve(task: Task) -> Machine:
-            whole = len(task.rows) == len(gram) and (task.rows[1:] > task.rows[:-1]).all()
-            part = gram if whole else gram.take(task.rows)
-            problem = formulation(part, task.y, weight[task.rows])
-            run = Run(team, progress, budget, convex, settings.max_iter, settings.deadline)
-            run.warm = task.start is not None
-            beta = problem.feasible(_resume(problem, task.start, len(weight)))
-            point = point_at(problem, beta, budget, team)
-            point = solved(
-                point, settings.solver, settings.tol, run, exact=not (large and tiny_pairs)
+
+class Trainer:
+    """What the tasks of a fit share. A copy on another machine prepares its own kernel."""
+
+    def __init__(
+        self,
+        data: Data,
+        weight: Array,
+        tasks: Sequence[Task],
+        formulation: Formulation,
+        settings: Settings,
+        balanced: bool = True,
+    ) -> None:
+        self.data, self.weight, self.formulation = data, weight, formulation
+        self.settings, self.balanced, self.count = settings, balanced, len(tasks)
+        self.large = np.count_nonzero(weight) > SMALL
+        self.tiny = max(len(task.rows) for task in tasks) < 400
+        self.dtype = np.float32 if self.large and settings.solver != "qp" else np.float64
+        self.prepared: tuple[Gram, bool | None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "prepared": None}
+
+    def prepare(self, team: Team) -> tuple[Gram, bool | None]:
+        """The kernel of all rows, and whether it makes the problems convex."""
+        if self.prepared is None:
+            X, budget = self.data.X, self.settings.cache_bytes
+            gram: Gram
+            if self.tiny and self.count > 10 and is_wide(X) and 8 * X.shape[0] ** 2 <= budget:
+                # Each small sparse product has a large overhead, and pairs share half their values.
+                gram = PrecomputedGram.of(self.data.gram(team), team)
+            else:
+                room = 2**27 + budget // 4
+                gram = self.data.gram(team, self.dtype, balanced=self.balanced, room=room)
+            sure = gram.kernel.surely_definite
+            self.prepared = gram, sure or is_convex(gram.take(self.weight.nonzero()[0]), team)
+        return self.prepared
+
+    def begin(
+        self, task: Task, team: Team, progress: Progress, hold: bool = False
+    ) -> tuple[Point, Run]:
+        """The task's starting point."""
+        (gram, convex), settings = self.prepare(team), self.settings
+        if len(task.rows) < len(gram) or (task.rows[1:] < task.rows[:-1]).any():
+            gram = gram.take(task.rows)
+        problem = self.formulation(gram, task.y, self.weight[task.rows])
+        beta = problem.feasible(_resume(problem, task.start, len(self.weight)))
+        point = point_at(
+            problem, beta, settings.cache_bytes // min(team.threads, self.count), team, hold
+        )
+        warm = task.start is not None
+        return point, Run(team, progress, convex, settings.max_iter, settings.deadline, warm)
+
+    def __call__(self, task: Task, team: Team, progress: Progress) -> Machine:
+        (point, run), solver, tol = (
+            self.begin(task, team, progress),
+            self.settings.solver,
+            self.settings.tol,
+        )
+        point = solved(point, solver, tol, run, exact=not (self.large and self.tiny))
+        machine = machine_at(point, tol, run)
+        if task.fold is not None:
+            sigmoid = calibrate(
+                point, self.formulation, self.weight[task.rows], task.fold, solver, run
             )
-            machine = machine_at(point, settings.tol, run)
-            if task.fold is not None:
-                sigmoid = calibrate(
-                    point, formulation, weight[task.rows], task.fold, settings.solver, run
-                )
-                machine = replace(machine, sigmoid=sigmoid)
-            progress.advance(lambda: _summary(machine))
-            return machine
-
-        if tiny_pairs:  # threads would only queue for Python
-            return [solve(task) for task in tasks]
-        return team.map(solve, tasks)
-
-
-def _gram(
-    data: Data, large: bool, many_pairs: bool, settings: Settings, team: Team, balanced: bool
-) -> Gram:
-    room = 2**27 + settings.cache_bytes // 4
-    if many_pairs and is_wide(data.X) and 8 * data.X.shape[0] ** 2 <= settings.cache_bytes:
-        # Each small sparse product has a large overhead, and the pairs share half their values.
-        return PrecomputedGram.of(data.gram(team), team)
-    dtype = np.float32 if large and settings.solver != "qp" else np.float64
-    return data.gram(team, dtype, balanced=balanced, room=room)
-
-
-def _summary(machine: Machine) -> str:
-    violation = machine.certificate.kkt_violation
-    return f"violation {violation:.2g}, {len(machine.support)} support vectors"
+            machine = replace(machine, sigmoid=sigmoid)
+        progress.advance(run.describe)
+        return machine
 
 
 def _resume(problem: Problem, earlier: Machine | None, count: int) -> Array:
     """An earlier solution as a start. It is only a guess, so it may be of other data."""
     if earlier is None:
         return np.zeros(len(problem))
-    of_row = np.zeros(count)
+    of_row, rows = np.zeros(count), problem.gram.rows[problem.row]
     known = earlier.support < count
     of_row[earlier.support[known]] = earlier.coef[known] * earlier.scale
-    beta = of_row[problem.gram.rows[problem.row]]
+    beta = of_row[rows]
     # Rows with slack were at their cap. If C has changed, the rest had best move with them.
-    held = np.isin(problem.gram.rows[problem.row], earlier.support[earlier.slack > 0])
-    held &= beta * problem.sign > 0
+    held = np.isin(rows, earlier.support[earlier.slack > 0]) & (beta * problem.sign > 0)
     if held.any() and not problem.hard:
         ratio = problem.cap[held] / np.abs(beta[held])
         beta = np.where(held, problem.sign * problem.cap, beta * np.median(ratio))

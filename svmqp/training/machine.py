@@ -10,8 +10,9 @@ from svmqp.problem.certificate import Certificate, shortfall, squared_norm
 from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.point import LinearPoint, Point
-from svmqp.solvers.route import improve, verdict
+from svmqp.solvers.route import improve
 from svmqp.solvers.run import Run
+from svmqp.solvers.verdict import certificate_of, status_of
 
 Formulation = Callable[[Gram, Array, Array], Problem]  # from the kernel, y and row weights
 
@@ -59,14 +60,18 @@ def solved(point: Point, solver: str, tol: float, run: Run, exact: bool = True) 
     for _ in range(4):
         point = improve(point, solver, tol, run, exact)
         margin = _nu_margin(point)
-        if margin is None or point.violation() < margin / 50 or run.limit_reached():
+        if margin is None or run.limit_reached():
+            break
+        if point.violation() < max(margin / 50, point.kernel_floor().min()):
             break
         tol /= 100
     return point
 
 
 def machine_at(point: Point, tol: float, run: Run) -> Machine:
-    problem, certificate = point.problem, verdict(point, tol, run)
+    problem, status = point.problem, status_of(point, tol, run.convex, run.limit_reached())
+    engines = "+".join(dict.fromkeys(run.engines))
+    certificate = certificate_of(point, status, engines, run.iterations)
     level = point.conditions.levels
     intercept = sum(level) / len(level)
     margin = _nu_margin(point)

@@ -1,0 +1,240 @@
+"""Estimators that choose C and gamma by cross-validation."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import check_cv
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from svmqp.estimators import inputs
+from svmqp.estimators.base import store, with_kernel_tags
+from svmqp.estimators.classifier import wants_probabilities
+from svmqp.estimators.folds import Folds
+from svmqp.estimators.parameters import check_parameters, grid
+from svmqp.estimators.regression import SVR
+from svmqp.estimators.svm import SVM
+from svmqp.problem import formulations
+from svmqp.runtime.arrays import Array
+from svmqp.training.fit import Task, pair_tasks
+from svmqp.training.search import Search
+
+DEFAULT_CS = np.array([0.01, 0.1, 1, 10, 100, 1000])
+DEFAULT_GAMMAS = 4.0 ** np.arange(-3, 3)  # times gamma="scale"
+_OF_THE_WINNER = ("classes_", "n_features_in_", "feature_names_in_", "certificate_", "n_iter_")
+
+
+class BaseSearch(BaseEstimator):
+    Cs: Any
+    gammas: Any
+    cv: Any
+    scoring: Any
+    kernel: Any
+    _base: Callable[..., Any]
+
+    def __sklearn_tags__(self) -> Any:
+        return with_kernel_tags(super().__sklearn_tags__(), self.kernel)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "best_estimator_" in vars(self)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _OF_THE_WINNER and "best_estimator_" in vars(self):
+            return getattr(self.best_estimator_, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Score every cell of the grid, then fit the best to all rows. `groups` go to `cv`."""
+        check_parameters(self)
+        own = ("Cs", "gammas", "cv", "scoring")
+        shared = {name: value for name, value in self.get_params(False).items() if name not in own}
+        results = self._search(self._base(**shared), X, y, sample_weight, groups)
+        best = results["params"][results["rank_test_score"].argmin()]
+        winner = self._base(**shared, **best).fit(X, y, sample_weight)
+        self._report(results)
+        self.best_estimator_ = winner
+        for name in self.on_edge_:
+            warnings.warn(
+                f"The best {name}, {best[name]:g}, is on the edge of the grid, so a better one "
+                f"may lie beyond it. Extend {name}s.",
+                stacklevel=2,
+            )
+        return self
+
+    def _search(self, base: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
+        template, given = base.__sklearn_clone__(), None
+        if is_classifier(self):
+            given = base._labelled(X, y, sample_weight)
+            X, y, weight = given.X, inputs.targets(self, y, len(given.labels)), given.weight
+            tasks = pair_tasks(given.labels, len(given.classes), weight)
+            formulation, unit = formulations.classification, 1.0
+        else:
+            X = inputs.samples(base, X, reset=True)
+            y, weight = (
+                inputs.values(self, y, X.shape[0]),
+                inputs.weights(sample_weight, X.shape[0]),
+            )
+            tasks = [Task(weight.nonzero()[0], y[weight > 0])]
+            formulation = partial(formulations.regression, epsilon=base.epsilon)  # type: ignore[assignment]
+            unit = float(y[weight > 0].std()) or 1.0  # C has the unit of y
+        if sample_weight is not None:
+            sample_weight = inputs.weights(sample_weight, len(y))
+        splits = check_cv(self.cv, y, classifier=given is not None).split(X, y, groups)
+        default = self.scoring in (None, "accuracy" if given else "r2")
+        scorer = None if default else get_scorer(self.scoring)
+        folds = Folds(template, X, y, sample_weight, given, splits, scorer)
+
+        with base._team() as team:
+            data = base._data(X, given.sample_weight if given else weight, team)
+            axes = {"C": grid("Cs", self.Cs, unit * DEFAULT_CS)}
+            if self.kernel in ("rbf", "poly", "sigmoid"):
+                axes["gamma"] = grid("gammas", self.gammas, data.kernel.gamma * DEFAULT_GAMMAS)
+            Cs, order = np.unique(axes["C"], return_inverse=True)
+            gammas = axes.get("gamma", np.zeros(1))
+            search = Search(data, weight, tasks, formulation, base._settings(), Cs, gammas, folds)
+            try:
+                search.run(team)
+            except KeyboardInterrupt:
+                if np.isfinite(search.scores).all(axis=2).any():
+                    vars(self).pop("best_estimator_", None)  # it belongs to another search
+                    self._report(_results(axes, search.scores[order]))
+                raise
+        if np.isnan(search.scores).any(axis=2).all():
+            raise ValueError(
+                "scoring gave NaN in every cell of the grid; choose another, or other cv."
+            )
+        if search.unproven.any():
+            warnings.warn(
+                f"{search.unproven.sum()} of {search.unproven.size} fits did not reach tol, so their "
+                "scores are approximate. Scale the features, lower the largest C, or raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return _results(axes, search.scores[order])
+
+    def _report(self, results: dict[str, Any]) -> None:
+        self.cv_results_ = results
+        self.n_splits_ = sum(name.startswith("split") for name in results)
+        self.best_index_ = int(results["rank_test_score"].argmin())
+        self.best_params_ = results["params"][self.best_index_]
+        self.best_score_ = float(results["mean_test_score"][self.best_index_])
+        self.on_edge_ = [
+            name
+            for name, best in self.best_params_.items()
+            if np.ptp(axis := results[f"param_{name}"]) and best in (axis.min(), axis.max())
+        ]
+
+    @property
+    def _winner(self) -> Any:
+        check_is_fitted(self)
+        return self.best_estimator_
+
+    def predict(self, X: Any) -> Array:
+        return self._winner.predict(X)
+
+
+def _results(axes: dict[str, Array], scores: Array) -> dict[str, Any]:
+    """The table of `GridSearchCV`, in its order: for each C, each gamma."""
+    cells = scores.reshape(-1, scores.shape[2])
+    columns = dict(
+        zip(axes, map(np.ravel, np.meshgrid(*axes.values(), indexing="ij")), strict=True)
+    )
+    mean = cells.mean(axis=1)
+    return {
+        "params": [{name: float(columns[name][k]) for name in axes} for k in range(len(cells))],
+        **{f"param_{name}": column for name, column in columns.items()},
+        **{f"split{fold}_test_score": column for fold, column in enumerate(cells.T)},
+        "mean_test_score": mean,
+        "std_test_score": cells.std(axis=1),
+        "rank_test_score": rankdata(np.where(np.isnan(mean), np.inf, -mean), "min").astype(
+            np.int32
+        ),
+    }
+
+
+class SVMCV(ClassifierMixin, BaseSearch):
+    """An `SVM` that finds its C and gamma by cross-validation, and is then fitted to all rows.
+
+    Parameters
+    ----------
+    Cs, gammas : the grid. By default six powers of ten, and six powers of four around "scale".
+    cv : a number of stratified folds, any scikit-learn splitter, or pairs of row numbers.
+    scoring : any scikit-learn scorer, or its name; None for accuracy.
+
+    The other parameters are those of `SVM`.
+
+    Attributes
+    ----------
+    best_params_, best_score_, best_index_, best_estimator_, cv_results_ : as in `GridSearchCV`.
+    on_edge_ : the parameters whose best value is the smallest or largest that was tried.
+    """
+
+    _base = SVM
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = None,
+        gammas: Any = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        coef0: float = 0.0,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float | str = "auto",
+        class_weight: Any = None,
+        verbose: bool | int | None = None,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = True,
+        random_state: Any = None,
+        solver: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        store(self, locals())
+
+    def decision_function(self, X: Any) -> Array:
+        return self._winner.decision_function(X)
+
+    @available_if(wants_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        return self._winner.predict_proba(X)
+
+    @available_if(wants_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        return self._winner.predict_log_proba(X)
+
+
+class SVRCV(RegressorMixin, BaseSearch):
+    """The same search over `SVR`. The default score is R², and the default Cs grow with y."""
+
+    _base = SVR
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = None,
+        gammas: Any = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        coef0: float = 0.0,
+        epsilon: float = 0.1,
+        tol: float = 1e-3,
+        cache_size: float | str = "auto",
+        verbose: bool | int | None = None,
+        max_iter: int = -1,
+        solver: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        store(self, locals())
