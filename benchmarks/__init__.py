@@ -1,0 +1,1 @@
+"""Speed against other solvers. Not installed; run `python -m benchmarks` in a checkout."""
