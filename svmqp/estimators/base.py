@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from svmqp.estimators import inputs
 from svmqp.estimators.parameters import check_parameters
+from svmqp.estimators.summary import summary
 from svmqp.model.model import Model
 from svmqp.problem.certificate import combined
 from svmqp.runtime import machine
@@ -146,6 +147,11 @@ class BaseSVM(BaseEstimator):
     @property
     def intercept_(self) -> Array:
         return self._fitted.intercept
+
+    def summary(self) -> str:
+        """The margin, the free and bounded support vectors, the gap, and whether C binds."""
+        check_is_fitted(self)
+        return summary(self, self._machines)
 
     @property
     def history_(self) -> list[Array]:

@@ -139,6 +139,10 @@ class BaseSearch(BaseEstimator):
     def predict(self, X: Any) -> Array:
         return self._winner.predict(X)
 
+    def summary(self) -> str:
+        """That of the best estimator."""
+        return self._winner.summary()
+
 
 def _results(axes: dict[str, Array], scores: Array) -> dict[str, Any]:
     """The table of `GridSearchCV`, in its order: for each C, each gamma."""

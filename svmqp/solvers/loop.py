@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp.runtime.arrays import Array
-from svmqp.solvers.point import Block, CachedPoint, LinearPoint, Point
+from svmqp.solvers.cached_point import CachedPoint
+from svmqp.solvers.linear_point import LinearPoint
+from svmqp.solvers.point import Block, Point
 from svmqp.solvers.run import Answer, Run
 from svmqp.solvers.separability import require_separable
 from svmqp.solvers.working_set import WorkingSet, contenders

@@ -12,7 +12,8 @@ from scipy.linalg import blas
 
 from svmqp.runtime.arrays import EPS, Array
 from svmqp.solvers.interior import damped_cholesky
-from svmqp.solvers.point import Block, LinearPoint, Point, submatrix
+from svmqp.solvers.linear_point import LinearPoint
+from svmqp.solvers.point import Block, Point, submatrix
 from svmqp.solvers.run import Answer, Run
 
 FLOP_LIMIT = 3e10

@@ -10,8 +10,10 @@ import numpy as np
 
 from svmqp.kernels import low_rank
 from svmqp.solvers.audit import measured_floor, worst_case_floor
+from svmqp.solvers.cached_point import CachedPoint
+from svmqp.solvers.linear_point import LinearPoint
 from svmqp.solvers.loop import Engine, descend
-from svmqp.solvers.point import CachedPoint, LinearPoint, Point
+from svmqp.solvers.point import Point
 from svmqp.solvers.polish import polish, snap
 from svmqp.solvers.qp import qp
 from svmqp.solvers.run import Run

@@ -13,7 +13,8 @@ from scipy.linalg import lapack
 
 from svmqp.errors import NotSeparableError
 from svmqp.runtime.arrays import EPS, Array
-from svmqp.solvers.point import Block, LinearPoint, Point
+from svmqp.solvers.linear_point import LinearPoint
+from svmqp.solvers.point import Block, Point
 
 WORK = 2**29  # rows times features squared
 

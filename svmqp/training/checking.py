@@ -9,7 +9,8 @@ from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.team import Team
 from svmqp.solvers.convexity import is_convex
-from svmqp.solvers.point import Point, point_at
+from svmqp.solvers.point import Point
+from svmqp.solvers.start import point_at
 from svmqp.solvers.verdict import certificate_of, is_proven
 
 DUST = 1e-7  # of the largest multiplier

@@ -17,9 +17,10 @@ from svmqp.runtime.fan_out import fan_out
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers.convexity import is_convex
-from svmqp.solvers.point import Point, point_at
+from svmqp.solvers.point import Point
 from svmqp.solvers.route import SMALL
 from svmqp.solvers.run import Run
+from svmqp.solvers.start import point_at
 from svmqp.training.calibration import calibrate
 from svmqp.training.data import Data
 from svmqp.training.machine import Formulation, Machine, machine_at, solved

@@ -9,7 +9,8 @@ from svmqp.kernels.gram import Gram
 from svmqp.problem.certificate import Certificate, shortfall, squared_norm
 from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
-from svmqp.solvers.point import LinearPoint, Point
+from svmqp.solvers.linear_point import LinearPoint
+from svmqp.solvers.point import Point
 from svmqp.solvers.route import improve
 from svmqp.solvers.run import Run
 from svmqp.solvers.verdict import certificate_of, status_of
