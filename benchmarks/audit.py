@@ -72,6 +72,8 @@ def _expansion(
         step = max(64, 2**21 // len(weights))
         for start in range(0, X.shape[0], step):
             rows = slice(start, start + step)
-            K = pairwise_kernels(X[rows], vectors, settings["kernel"], filter_params=True, **settings)
+            K = pairwise_kernels(
+                X[rows], vectors, settings["kernel"], filter_params=True, **settings
+            )
             sums[rows, c] = K @ weights
     return sums

@@ -5,8 +5,11 @@ import re
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 
 class Worker:
@@ -34,6 +37,9 @@ class Worker:
             raise RuntimeError("the solver's process died") from None
 
     def close(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(self.process.pid).children(recursive=True):  # joblib's
+                child.kill()
         self.process.kill()
         self.process.join()
 

@@ -1,11 +1,13 @@
 """Fits and searches on a real Dask cluster of two worker processes on loopback."""
 
 import os
+import time
 
 import joblib
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
+from sklearn.model_selection import cross_val_score
 
 from svmqp import SVM, SVMCV, NotSeparableError
 
@@ -32,12 +34,16 @@ def worker_ids(client):
 
 
 def test_pairs_run_on_the_workers_and_the_data_travel_once(client, tmp_path):
+    workers = worker_ids(client)
+
     class Kernel:
         def __call__(self, A, B):
             (tmp_path / f"ran {os.getpid()}").touch()
+            time.sleep(0.1 * (os.getpid() in workers))  # too long for one worker to do it all
             return (1 + A @ B.T / 8) ** 2
 
         def __setstate__(self, state):
+            vars(self).update(state)
             with open(tmp_path / f"arrived {os.getpid()}", "a") as log:
                 log.write(".")
 
@@ -45,9 +51,9 @@ def test_pairs_run_on_the_workers_and_the_data_travel_once(client, tmp_path):
     kernel.state = "so that unpickling calls __setstate__"
     with joblib.parallel_config(backend="dask"):
         remote = SVM(kernel=kernel).fit(X, Y)
-    for worker in worker_ids(client):
+    for worker in workers:
         assert (tmp_path / f"arrived {worker}").read_text() == "."
-    assert any((tmp_path / f"ran {worker}").exists() for worker in worker_ids(client))
+        assert (tmp_path / f"ran {worker}").exists()
     local = SVM(kernel="poly", degree=2, gamma=1 / 8, coef0=1).fit(X, Y)
     np.testing.assert_allclose(remote.decision_function(X), local.decision_function(X), atol=1e-3)
 
@@ -59,6 +65,12 @@ def test_a_large_fit_with_probabilities_is_the_local_one(client):
     assert remote.certificate_.status == "optimal"
     local = SVM(probability=True).fit(X, y)
     np.testing.assert_allclose(remote.predict_proba(X), local.predict_proba(X), atol=1e-3)
+
+
+def test_a_fit_that_already_runs_on_a_worker_stays_there(client):
+    with joblib.parallel_config(backend="dask"):
+        remote = cross_val_score(SVM(), X, Y, n_jobs=-1)
+    np.testing.assert_array_equal(remote, cross_val_score(SVM(), X, Y))
 
 
 def test_errors_come_back_whole(client):

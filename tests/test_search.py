@@ -64,7 +64,7 @@ def assert_same(ours, theirs, atol=1e-6):
     ids=str,
 )
 def test_scores_are_those_of_a_grid_search(count, settings):
-    X, y = classes(count, weights=[0.6])
+    X, y = classes(count, weights=[0.6, 0.2][: count - 1])
     ours, theirs = both(X, y, **settings)
     assert_same(ours, theirs)
     assert ours.best_params_ == theirs.best_params_
@@ -181,7 +181,8 @@ def test_ctrl_c_keeps_the_finished_cells():
         search.predict(X)
 
 
-def test_progress_estimates_the_time_left(capsys):
+def test_progress_estimates_the_time_left(capsys, monkeypatch):
+    monkeypatch.setattr("svmqp.runtime.progress.QUIET_SECONDS", 0)  # draw every step
     SVMCV(Cs=CS, gammas=GAMMAS, cv=3).fit(*classes())
     assert capsys.readouterr() == ("", "")
     SVMCV(Cs=CS, gammas=GAMMAS, cv=3, verbose=True).fit(*classes())

@@ -1,10 +1,12 @@
 """Checks X, y and weights. Samples keep their number type: kernels convert them block by block."""
 
+from collections.abc import Sized
+from numbers import Number
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
@@ -16,12 +18,17 @@ from svmqp.training.precomputed import check_kernel_matrix
 def samples(estimator: Any, X: Any, reset: bool) -> Rows:
     """X as an array or CSR matrix. `reset` records its features, else they are compared."""
     if callable(estimator.kernel) and not _is_table(X):  # strings, graphs: the kernel's business
+        if reset:
+            for name in "n_features_in_", "feature_names_in_":
+                vars(estimator).pop(name, None)
         return np.fromiter(X, dtype=object, count=len(X))
     if estimator.kernel == "precomputed" and sparse.issparse(X):
         raise TypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
     if not _is_plain(estimator, X, reset):
         with np.errstate(over="ignore", invalid="ignore"):
             X = validate_data(estimator, X, accept_sparse="csr", dtype="numeric", reset=reset)
+        if X.dtype == object:  # a list with None or Decimal in it passes that check unread
+            X = check_array(X, dtype=np.float64, input_name="X")
         if sparse.issparse(X) and not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
@@ -33,11 +40,17 @@ def samples(estimator: Any, X: Any, reset: bool) -> Rows:
 
 
 def _is_table(X: Any) -> bool:
+    """Whether X is meant as rows of numbers. Text is not, even if it is all digits."""
+    if sparse.issparse(X):
+        return True
+    if not isinstance(X, Sized):
+        raise TypeError(f"X must be an array or a list of samples. Got {type(X).__name__}.")
     try:
-        table = X if sparse.issparse(X) else np.asarray(X, dtype=np.float64)
+        table = np.asarray(X)
+        table.astype(np.float64, copy=False)
     except (TypeError, ValueError):
         return False
-    return table.ndim == 2 or (table.ndim < 2 and not isinstance(X[0], str))
+    return table.ndim <= 2 and not (table.size and isinstance(table.flat[0], str | bytes))
 
 
 def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
@@ -61,14 +74,27 @@ def _is_numeric(y: Array) -> bool:
     return y.dtype.kind in "iub" or (y.dtype.kind == "f" and bool(np.isfinite(y).all()))
 
 
+def _check_one_kind(y: Array) -> None:
+    kind = str if isinstance(y[0], str) else Number | np.bool_
+    for row, value in enumerate(y):
+        if not isinstance(value, kind) or value != value:
+            raise ValueError(
+                f"Unknown label type: y has {value!r} in row {row}. It must be all numbers or "
+                "all strings, with none missing."
+            )
+
+
 def targets(estimator: Any, y: Any, count: int) -> Array:
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
     if not (type(y) is np.ndarray and y.ndim == 1 and _is_numeric(y)):
-        y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        y = check_array(y, ensure_2d=False, dtype=None, ensure_all_finite=False, input_name="y")
         y = column_or_1d(y, warn=True)
+        if y.dtype == object:
+            _check_one_kind(y)
+        assert_all_finite(y, input_name="y")
     if len(y) != count:
         raise ValueError(f"X has {count} rows but y has {len(y)}; give one y for each row of X.")
     return y
@@ -102,6 +128,8 @@ def weights(sample_weight: Any, count: int) -> Array:
             f"sample_weight is negative in row {weight.argmin()} ({weight.min():g}). Weights "
             "must be at least 0; use 0 to leave a row out."
         )
+    if weight.max() > 1e100:  # sums and squares of such weights overflow
+        raise ValueError(f"sample_weight is as large as {weight.max():g}; scale the weights down.")
     if not weight.any():
         raise ValueError("sample_weight is zero for every row; some weights must be positive.")
     return weight

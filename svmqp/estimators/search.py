@@ -131,17 +131,16 @@ class BaseSearch(BaseEstimator):
             if np.ptp(axis := results[f"param_{name}"]) and best in (axis.min(), axis.max())
         ]
 
-    @property
     def _winner(self) -> Any:
         check_is_fitted(self)
         return self.best_estimator_
 
     def predict(self, X: Any) -> Array:
-        return self._winner.predict(X)
+        return self._winner().predict(X)
 
     def summary(self) -> str:
         """That of the best estimator."""
-        return self._winner.summary()
+        return self._winner().summary()
 
 
 def _results(axes: dict[str, Array], scores: Array) -> dict[str, Any]:
@@ -207,15 +206,15 @@ class SVMCV(ClassifierMixin, BaseSearch):
         store(self, locals())
 
     def decision_function(self, X: Any) -> Array:
-        return self._winner.decision_function(X)
+        return self._winner().decision_function(X)
 
     @available_if(wants_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        return self._winner.predict_proba(X)
+        return self._winner().predict_proba(X)
 
     @available_if(wants_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
-        return self._winner.predict_log_proba(X)
+        return self._winner().predict_log_proba(X)
 
 
 class SVRCV(RegressorMixin, BaseSearch):

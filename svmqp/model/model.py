@@ -44,7 +44,17 @@ class Model:
         expansion, n = self._expansion, X.shape[0]
         step = min(max(64, team.share(n, expansion.cost)), max(64, 2**18 // len(self.intercept)))
         step = min(step, max(1, 2**20 * n // max(1, X.size)))
-        parts = team.map(lambda rows: then(expansion(X[rows], team)), slices(n, step))
+
+        def decide(rows: slice) -> Array:
+            with np.errstate(over="ignore", invalid="ignore"):
+                values = expansion(X[rows], team).astype(np.float64, copy=False)
+            if not np.isfinite(values).all():  # a NaN would pass for a vote
+                raise ValueError(
+                    "The kernel overflows float64 on X. Scale it as the training data were."
+                )
+            return then(values)
+
+        parts = team.map(decide, slices(n, step))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @cached_property

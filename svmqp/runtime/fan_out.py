@@ -1,7 +1,11 @@
 """Runs the independent parts of a job on threads, or on a Dask cluster if joblib points at one."""
 
+import pickle
 import sys
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import cycle
 from typing import Any, TypeVar
 
 from svmqp.runtime.machine import thread_count
@@ -18,8 +22,10 @@ def _cluster() -> Any:
         return None
     from joblib.parallel import get_active_backend
 
-    backend, _ = get_active_backend()
-    return None if backend.nesting_level else getattr(backend, "client", None)
+    with suppress(ValueError):  # which says that this is no worker
+        sys.modules["distributed"].get_worker()
+        return None
+    return getattr(get_active_backend()[0], "client", None)
 
 
 def slots(team: Team) -> int:
@@ -47,15 +53,29 @@ def fan_out(
             team.map(run, indices)
         return
 
-    from joblib import Parallel, delayed
+    import cloudpickle
+    from distributed import as_completed
 
-    # One copy on every worker: the data travels once, and survives the loss of a worker.
-    (shared,) = client.scatter([job], broadcast=True, hash=False)
-    calls = (delayed(_on_worker)(shared, index, item) for index, item in enumerate(items))
-    parallel = Parallel(n_jobs=-1, batch_size=1, return_as="generator_unordered")
-    for index, result, steps in parallel(calls):
-        progress.advance(lambda: "on the cluster", steps)
-        finished(index, result)
+    # The data is a task's result, which workers fetch once each. Data that was merely scattered
+    # would be gone with a lost worker; a task is run again.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        shared = client.submit(pickle.loads, cloudpickle.dumps(job), pure=False)
+    # Left alone, Dask would keep every part beside the data. It may still move them.
+    homes = cycle(
+        [{"workers": [w], "allow_other_workers": True} for w in client.nthreads()] or [{}]
+    )
+    futures = [
+        client.submit(_on_worker, shared, index, item, pure=False, **next(homes))
+        for index, item in enumerate(items)
+    ]
+    try:
+        for future in as_completed(futures):
+            index, result, steps = future.result()
+            progress.advance(lambda: "on the cluster", steps)
+            finished(index, result)
+    finally:
+        client.cancel([*futures, shared])
 
 
 def _on_worker(job: Callable[..., Any], index: int, item: Any) -> tuple[int, Any, int]:

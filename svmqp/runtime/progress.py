@@ -11,10 +11,13 @@ QUIET_SECONDS = 2.0
 
 def someone_is_watching() -> bool:
     """True on a terminal or in a notebook, false when standard error is piped."""
-    stream = sys.stderr
-    if stream is None:
-        return False
-    return type(stream).__module__.startswith("ipykernel") or stream.isatty()
+    notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return _is_open() and (notebook or getattr(sys.stderr, "isatty", lambda: False)())
+
+
+def _is_open() -> bool:
+    """Services close standard error, or replace it by a logger that can only write."""
+    return sys.stderr is not None and not getattr(sys.stderr, "closed", False)
 
 
 class Progress:
@@ -56,7 +59,7 @@ class Progress:
             if someone_is_watching():
                 print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)
                 self._width, self._due = len(line), now + 0.2
-            else:
+            elif _is_open():
                 print(line, file=sys.stderr, flush=True)
                 self._due = now + QUIET_SECONDS
 

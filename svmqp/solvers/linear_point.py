@@ -66,6 +66,9 @@ class LinearPoint(Block):
         norms = float(of_beta @ of_beta), float(self.w @ self.w)
         return objectives(self.problem, self.beta, self.conditions, norms)
 
+    def drift(self) -> float:
+        return float(np.linalg.norm(self.w - self.w_of_beta()) * self.problem.magnitude.max())
+
     def consistent(self, tol: float) -> bool:
         """The last condition, w = Zᵀβ. A mismatch r adds ½‖r‖² to the duality gap."""
         mismatch = float(np.linalg.norm(self.w - self.w_of_beta()))

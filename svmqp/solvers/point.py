@@ -120,6 +120,10 @@ class Point(ABC):
     def objectives(self) -> tuple[float, float]:
         return objectives(self.problem, self.beta, self.conditions)
 
+    def drift(self) -> float:
+        """How far g may be from that of β, beyond rounding."""
+        return 0.0
+
     def consistent(self, tol: float) -> bool:
         """Whether g belongs to β. Only a point that carries its own w can fail this."""
         return True

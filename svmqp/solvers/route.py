@@ -13,7 +13,7 @@ from svmqp.solvers.audit import measured_floor, worst_case_floor
 from svmqp.solvers.cached_point import CachedPoint
 from svmqp.solvers.linear_point import LinearPoint
 from svmqp.solvers.loop import Engine, descend
-from svmqp.solvers.point import Point
+from svmqp.solvers.point import Block, Point
 from svmqp.solvers.polish import polish, snap
 from svmqp.solvers.qp import qp
 from svmqp.solvers.run import Run
@@ -59,6 +59,20 @@ def improve(point: Point, solver: str, tol: float, run: Run, exact: bool = True)
         return point
 
 
+def roughly(point: Point, solver: str, tol: float, run: Run) -> Point:
+    """`improve` for a `tol` so coarse that no precision needs checking."""
+    with np.errstate(all="ignore"):
+        if solver != "qp" and isinstance(point, Block) and point.problem.small:
+            answer = smo(point, point.aim(tol), run)  # one block needs no loop
+            point.move(np.arange(len(point.beta)), answer.beta)
+            settled = answer.reached
+        else:
+            settled = solver != "qp" and descend(point, SMO, tol, run)
+    if settled or point.problem.gram.dtype == np.float32:
+        return point
+    return improve(point, solver, tol, run, exact=False)
+
+
 def _engines(point: Point, solver: str, run: Run) -> list[str]:
     """The engine to start with, and those that take over if it stalls."""
     problem, first = point.problem, "qp" if solver == "qp" else "smo"
@@ -81,6 +95,7 @@ def _in_float32(point: CachedPoint, tol: float, run: Run) -> bool:
     point.trust(None)
     for _ in range(3):
         settled = descend(point, SMO, 0.95 * tol, run)
+        snap(point)
         aim = point.aim(tol)
         point.trust(worst_case_floor(point))
         if point.violation(+1) > aim:
@@ -98,8 +113,8 @@ def _by_dual(point: Point, name: str, tol: float, run: Run, exact: bool) -> Poin
     finer = exact and len(point.problem.gram) <= SMALL
     engine = QP if name == "qp" else FINE_SMO if finer and point.problem.small else SMO
     settled = descend(point, engine, tol / 100 if finer else tol, run)
+    snap(point)
     if finer and settled and point.violation() <= point.aim(EXACT) and point.floor.max() < 1e-10:
-        snap(point)
         return point
     proven = is_proven(point, tol)
     hand_over = not (settled or proven or run.convex is False)
@@ -147,4 +162,9 @@ def _polished(point: Point, tol: float, run: Run) -> Point:
 
 
 def _better(first: Point, second: Point, tol: float) -> Point:
-    return min(first, second, key=lambda p: (not p.consistent(tol), p.violation(+1)))
+    def faults(point: Point) -> tuple[bool, float, float]:
+        # Between two good w, prefer the one that its multipliers reproduce.
+        violation, drift = point.violation(+1), min(point.drift(), tol)
+        return drift == tol and not point.consistent(tol), max(violation, drift), violation
+
+    return min(first, second, key=faults)

@@ -142,9 +142,7 @@ class Trainer:
         point = solved(point, solver, tol, run, exact=not (self.large and self.tiny))
         machine = machine_at(point, tol, run)
         if task.fold is not None:
-            sigmoid = calibrate(
-                point, self.formulation, self.weight[task.rows], task.fold, solver, run
-            )
+            sigmoid = calibrate(point, self.weight[task.rows], task.fold, solver, run)
             machine = replace(machine, sigmoid=sigmoid)
         progress.advance(run.describe)
         return machine

@@ -1,5 +1,6 @@
 """The classes of a fit, and the weight that each row has in it."""
 
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,15 +50,20 @@ def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
     strangers = [label for label in class_weight if label not in known]
     if strangers and any(label not in class_weight for label in known):
         raise ValueError(f"class_weight names {strangers}, but the classes in y are {known}.")
-    factors = np.array([class_weight.get(label, 1) for label in known], dtype=np.float64)
-    if not (np.isfinite(factors) & (factors >= 0)).all():
-        raise ValueError(f"class_weight must be finite and not negative. Got {class_weight}.")
-    return factors
+    factors = [class_weight.get(label, 1) for label in known]
+    if not all(isinstance(factor, Real) and 0 <= float(factor) < np.inf for factor in factors):
+        raise ValueError(f"class_weight must hold finite numbers, at least 0. Got {class_weight}.")
+    return np.array(factors, dtype=np.float64)
 
 
 def check_nu(nu: float, given: Labelled) -> None:
-    """Each class of a pair must be able to supply half of Σα = ν·(their total weight)."""
-    totals = np.bincount(given.labels, given.weight)
+    """Each class of a pair must be able to supply half of Σα = ν·(their total weight).
+
+    `class_weight` can make a ν feasible but never infeasible: a class that it leaves too light
+    supplies what it has, with every row at its cap.
+    """
+    both = [np.bincount(given.labels, weight) for weight in (given.weight, given.sample_weight)]
+    totals = max(both, key=lambda totals: totals.min() / totals.max())
     largest = 2 * totals.min() / (totals.min() + totals.max())
     if nu > largest * (1 + 1e-12):
         light, heavy = given.classes[[totals.argmin(), totals.argmax()]].tolist()

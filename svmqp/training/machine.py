@@ -42,7 +42,7 @@ class Machine:
 def _nu_margin(point: Point) -> float | None:
     """nu-classification finds its own margin, half the distance between its two levels."""
     problem = point.problem
-    if len(problem.groups) == 2 and len(problem) == len(problem.gram):
+    if len(problem.groups) == 2 and len(problem) <= len(problem.gram):
         level = point.conditions.levels
         return problem.sign[0] * (level[1] - level[0]) / 2
     return None
@@ -114,6 +114,6 @@ def _usable_margin(margin: float, point: Point, certificate: Certificate) -> flo
     if not margin > max(2 * certificate.kkt_violation, point.kernel_floor().min()):
         raise ValueError(
             "nu is too small for these data: the classes overlap so much that the best margin "
-            "is zero, and every decision would be rounding noise. Raise nu."
+            "is zero, and every decision would be rounding noise. Raise nu, or use SVM."
         )
     return margin

@@ -159,7 +159,7 @@ class Search:
                     # If no support vector is held out, the start is the solution: no refit.
                     start = (points[fold], growth) if fold in points else (full, 1.0)
                     point, run = solve(start[0], problem, start[1])
-                    outcome = self._outcome(point, run, task, fold, formulation, weight)
+                    outcome = self._outcome(point, run, task, fold, weight)
                     if remember:
                         full = points[fold] = point
                     alpha = np.abs(point.beta)
@@ -177,7 +177,6 @@ class Search:
         run: Run,
         task: Task,
         fold: int,
-        formulation: Callable[..., Problem],
         weight: Array,
     ) -> Outcome:
         tol = self.settings.tol
@@ -187,9 +186,7 @@ class Search:
             return Outcome(is_proven(point, tol), None, decisions[self.judge.test_rows(fold)])
         machine = replace(machine_at(point, tol, run), history=())
         if (inner := self.judge.calibration_folds(fold)) is not None:
-            sigmoid = calibrate(
-                point, formulation, weight, inner[task.rows], self.settings.solver, run
-            )
+            sigmoid = calibrate(point, weight, inner[task.rows], self.settings.solver, run)
             machine = replace(machine, sigmoid=sigmoid)
         return Outcome(machine.certificate.status in ("optimal", "stationary"), machine, None)
 
