@@ -1,4 +1,4 @@
-"""The code in the tutorial, the pages on images and the examples runs, and prints what they say."""
+"""The code in the manual and the examples runs, and prints what they say."""
 
 import re
 import runpy
@@ -25,7 +25,19 @@ def _in_a_folder_with_handwriting(tmp_path, monkeypatch):
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", ["tutorial", "front-ends", "pictures", "bench"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "tutorial",
+        "front-ends",
+        "pictures",
+        "bench",
+        "reference",
+        "tuning",
+        "testing-solvers",
+        "../README",
+    ],
+)
 def test_the_code_of_a_page(page, capsys):
     blocks = CODE_AND_OUTPUT.findall((ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8"))
     assert blocks

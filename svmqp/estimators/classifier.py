@@ -110,7 +110,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
             raise ValueError(f"pair needs two different classes out of {known}. Got {a!r}, {b!r}.")
         both = sorted([known.index(a), known.index(b)])
         first, second = class_pairs(len(known))
-        (index,) = np.flatnonzero((first == both[0]) & (second == both[1]))
+        (index,) = np.flatnonzero((first == both[0]) & (second == both[1])).tolist()
         binary = copy.copy(self)
         binary.classes_, binary.class_weight_ = self.classes_[both], self.class_weight_[both]
         binary._keep(pair_model(model, index), self._machines[index : index + 1])

@@ -82,7 +82,7 @@ class BaseSearch(BaseEstimator):
                 inputs.weights(sample_weight, X.shape[0]),
             )
             tasks = [Task(weight.nonzero()[0], y[weight > 0])]
-            formulation = partial(formulations.regression, epsilon=base.epsilon)  # type: ignore[assignment]
+            formulation = partial(formulations.regression, epsilon=base.epsilon)
             unit = float(y[weight > 0].std()) or 1.0  # C has the unit of y
         if sample_weight is not None:
             sample_weight = inputs.weights(sample_weight, len(y))
@@ -103,7 +103,7 @@ class BaseSearch(BaseEstimator):
                 search.run(team)
             except KeyboardInterrupt:
                 if np.isfinite(search.scores).all(axis=2).any():
-                    vars(self).pop("best_estimator_", None)  # it belongs to another search
+                    self.__dict__.pop("best_estimator_", None)  # it belongs to another search
                     self._report(_results(axes, search.scores[order]))
                 raise
         if np.isnan(search.scores).any(axis=2).all():
@@ -112,8 +112,9 @@ class BaseSearch(BaseEstimator):
             )
         if search.unproven.any():
             warnings.warn(
-                f"{search.unproven.sum()} of {search.unproven.size} fits did not reach tol, so their "
-                "scores are approximate. Scale the features, lower the largest C, or raise max_iter.",
+                f"{search.unproven.sum()} of {search.unproven.size} fits did not reach tol, so "
+                "their scores are approximate. Scale the features, lower the largest C, or raise "
+                "max_iter.",
                 ConvergenceWarning,
                 stacklevel=3,
             )

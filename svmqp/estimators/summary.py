@@ -22,7 +22,7 @@ class Text(str):
 
 def summary(estimator: Any, machines: Sequence[Machine]) -> Text:
     facts = {"model": " ".join(repr(estimator).split())}
-    slack = np.concatenate([machine.slack for machine in machines] or [[np.nan]])
+    slack = np.concatenate([machine.slack for machine in machines] or [np.array([np.nan])])
     if np.isnan(slack).any():
         facts["support vectors"] = f"{len(estimator.support_)}; the model's file tells no more"
         return _lines(facts)

@@ -10,8 +10,7 @@ from numba.extending import intrinsic
 LANES = 64  # in float32: four AVX-512 registers, or eight AVX2 ones
 
 
-@intrinsic
-def combine(
+def _combine(
     typing: Any, out: Any, base: Any, plus: Any, lines: Any, which: Any, weights: Any, span: Any
 ) -> Any:
     """A weighted sum of lines of 64 numbers, held in registers until it is complete:
@@ -52,3 +51,6 @@ def combine(
         code.store(code.load(total), line(0), align=4)
 
     return types.void(out, base, weights.dtype, lines, which, weights, span), emit
+
+
+combine: Any = intrinsic(_combine)  # called without the first argument

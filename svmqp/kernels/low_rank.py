@@ -25,7 +25,7 @@ def _pivoted_cholesky(gram: Gram, team: Team) -> Array | None:
     left = np.ones(n) if gram.kernel.name == "rbf" else size.copy()  # the diagonal of K − ZZᵀ
     Z = np.empty((most + 1, n))
     for rank in range(most + 1):
-        pivot = np.where(left > 8 * EPS * (rank + 1) * size, left, 0).argmax(keepdims=True)
+        pivot = np.where(left > 8 * EPS * (rank + 1) * size, left, 0).argmax(axis=0, keepdims=True)
         if not left[pivot] > 8 * EPS * (rank + 1) * size[pivot]:
             return Z[:rank].T if rank else None
         gram.sweep(pivot, None, Z, first + rank, team)

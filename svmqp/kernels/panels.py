@@ -88,7 +88,7 @@ class PanelGram(Gram):
         return Table(starts, features, values, shift, d, degree), squares
 
     def _compress(self, X: Rows) -> tuple[Array, Array, Array]:
-        X = np.require(dense(X), np.float32 if X.dtype == np.float32 else np.float64, "CW")
+        X = np.require(dense(X), np.float32 if X.dtype == np.float32 else np.float64, ["C", "W"])
         ends = np.zeros(len(X) + 1, np.intp)
         features, values = np.empty(X.size + 1, np.uint32), np.empty(X.size + 1, np.float32)
         loops.compress(X, self.origin, self.kernel.scale, ends[1:], features, values)

@@ -71,7 +71,8 @@ class WorkingSet:
         crowded = np.count_nonzero(free) > self.most_free  # then slow progress is to be expected
         earlier, self.places = self.places, np.sign(point.beta) * (1 + free)
         self.most_free, self.most_per_end = 2 * MOST_FREE, min(2 * self.most_per_end, 1024)
-        return not crowded and earlier is not None and np.count_nonzero(earlier != self.places) < 64
+        changed = np.inf if earlier is None else np.count_nonzero(earlier != self.places)
+        return bool(not crowded and changed < 64)
 
 
 def choose(point: Point, most_free: int, per_end: int) -> Array:
@@ -80,7 +81,7 @@ def choose(point: Point, most_free: int, per_end: int) -> Array:
     half, per_end = most_free // len(groups) // 2, per_end // len(groups)
     # The worst violators tend to be neighbours, which a few steps satisfy together. To push
     # many rows to their caps, a block must see the whole overlap: a spread of the others.
-    capped = 1 - np.count_nonzero(conditions.free) / max(1, np.count_nonzero(point.beta))
+    capped = 1 - np.count_nonzero(conditions.free) / (np.count_nonzero(point.beta) or 1)
     spread = int(per_end * min(max(capped, 0.1), 0.8))
     chosen = []
     for group, level in zip(groups, conditions.levels, strict=True):

@@ -168,7 +168,9 @@ class Search:
                     ):
                         final[fold] = outcome  # C does not bind, so a larger one changes nothing
                 outcomes.append(outcome)
-                progress.advance(lambda C=C: f"C={C:g}, gamma={trainer.data.kernel.gamma:.3g}")
+                progress.advance(
+                    partial("C={:g}, gamma={:.3g}".format, C, trainer.data.kernel.gamma)
+                )
             yield outcomes
 
     def _outcome(
