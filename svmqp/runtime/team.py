@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from itertools import repeat
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -37,15 +38,20 @@ class _BlasLimit:
             self.holders += 1
             if self.holders == 1:
                 self.before = [library.get_num_threads() for library in self.libraries]
-                for library in self.libraries:
-                    library.set_num_threads(1)
+                self.limit()
 
     def release(self) -> None:
         with self.lock:
             self.holders -= 1
             if self.holders == 0:
-                for library, threads in zip(self.libraries, self.before, strict=True):
-                    library.set_num_threads(threads)
+                self.limit(self.before)
+
+    def limit(self, counts: Sequence[int] = ()) -> None:
+        """Give the libraries these numbers of threads; by default one each."""
+        for library, threads in zip(self.libraries, counts or repeat(1), strict=False):
+            library.set_num_threads(threads)
+            # From threadpoolctl 3.8, the thread that sets a limit locks all others out of it.
+            getattr(library, "clear_controlling_thread", lambda: None)()
 
 
 _blas = _BlasLimit()
@@ -74,6 +80,11 @@ class Team:
                 self._pool.shutdown(cancel_futures=True)
         finally:
             _blas.release()
+
+    def _begin(self) -> None:
+        with _blas.lock:
+            if _blas.holders:
+                _blas.limit()
 
     def check(self) -> None:
         """Leave a long computation if another thread has failed or seen Ctrl-C."""
@@ -118,7 +129,8 @@ class Team:
 
         helpers = []
         for _ in range(min(self.threads, len(items)) - 1):
-            self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "svmqp")
+            # MKL keeps a limit for each thread, so new threads set it again.
+            self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "svmqp", self._begin)
             helpers.append(self._pool.submit(work))
         work()
         for helper in helpers:
