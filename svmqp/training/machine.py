@@ -70,12 +70,14 @@ def solved(point: Point, solver: str, tol: float, run: Run, exact: bool = True) 
 
 
 def machine_at(point: Point, tol: float, run: Run) -> Machine:
-    problem, status = point.problem, status_of(point, tol, run.convex, run.limit_reached())
+    problem, limit, margin = point.problem, run.limit_reached(), _nu_margin(point)
+    status = status_of(point, tol, run.convex, limit)
+    if limit and margin is not None and margin <= 2 * point.violation():
+        status = limit  # within tol, but stopped before a thin nu margin could be told from zero
     engines = "+".join(dict.fromkeys(run.engines))
     certificate = certificate_of(point, status, engines, run.iterations)
     level = point.conditions.levels
     intercept = sum(level) / len(level)
-    margin = _nu_margin(point)
     scale = 1.0 if margin is None else _usable_margin(margin, point, certificate)
     if any(problem.totals) and len(level) == 1:
         # One class: the free rows lie on the boundary, where the solver's error alone would
