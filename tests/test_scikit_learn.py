@@ -1,0 +1,89 @@
+"""scikit-learn's estimator checks, and its own tests of libsvm run on our classes."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import sklearn.svm
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from toy_data import KINDS, environment
+
+import svmqp
+
+PLUGIN = f"""
+import sklearn.svm, svmqp
+for name in {KINDS}:
+    setattr(sklearn.svm, name, getattr(svmqp, name))
+"""
+
+# The tests that may fail, as patterns of their names.
+EXCLUDED = {
+    "test_tweak_params": "private: it overwrites _dual_coef_",
+    "test_svc_raises_error_internal_representation": "private: it overwrites _n_support",
+    "test_unfitted": "wording: the class is called SVM",
+    "test_svc_nonfinite_params": "wording: we name the cause, which is the scale of X",
+    "test_libsvm_convergence_warnings|test_timeout": "wording: our warning has other advice",
+    "test_negative_sample_weights_mask_all_samples": "wording: we name the argument and the row",
+    "test_negative_weights?_.*": "on purpose: negative weights are refused",
+    "test_bad_input": "on purpose: a model of dense data predicts sparse data too",
+    "test_svc_invalid_break_ties_param": "on purpose: break_ties works with ovo",
+    "test_svc_ovr_tie_breaking": "on purpose: predict and the scores count f = 0 as the same vote",
+    "test_svr_errors": "on purpose: a kernel that returns one number is a k(x, z)",
+    "test_custom_kernel_not_array_input": "on purpose: we ask for blocks, and it only does squares",
+    r"test_n_iter_libsvm\[.*4-NuSVC.*": "on purpose: a nu whose margin is zero is refused",
+    "test_probability_raises_futurewarning": "on purpose: probability=True stays",
+    "test_svc_nusvc_probA_probB_deprecated": "on purpose: probA_ and probB_ stay",
+}
+NOT_OURS = r".*(linear_?sv[cr]|liblinear).*"  # they test classes that we do not replace
+UNMET = {
+    "check_class_weight_classifiers": "it wants 87% of the predictions for the heavy class, and "
+    "gets 78%: both classes of a nu model have the same sum of multipliers, whatever their weights"
+}
+WRITTEN_FOR = "1.9."
+
+
+# Some checks have classes so unequal that no model with nu above 0.35 exists.
+@parametrize_with_checks(
+    [svmqp.SVM(), svmqp.NuSVC(nu=0.35), svmqp.SVR(), svmqp.NuSVR(), svmqp.OneClassSVM()],
+    expected_failed_checks=lambda model: UNMET if isinstance(model, svmqp.NuSVC) else {},
+)
+def test_an_estimator_check(estimator, check):
+    check(estimator)
+
+
+def test_the_tests_of_scikit_learn(tmp_path):
+    folder = Path(sklearn.svm.__file__).parent / "tests"
+    if not (folder / "test_svm.py").exists():
+        pytest.skip("this build of scikit-learn has no tests")
+    (tmp_path / "our_classes.py").write_text(PLUGIN)
+    (tmp_path / "pytest.ini").touch()
+    command = [sys.executable, "-m", "pytest", "-p", "our_classes", "-c", "pytest.ini"]
+    command += ["--junitxml=report.xml", "--tb=short", "--pyargs"]
+    command += ["sklearn.svm.tests.test_svm", "sklearn.svm.tests.test_sparse"]
+    done = subprocess.run(
+        command, cwd=tmp_path, env=environment(), capture_output=True, text=True, timeout=900
+    )
+    assert done.returncode in (0, 1), done.stdout + done.stderr
+
+    cases = list(ElementTree.parse(tmp_path / "report.xml").iter("testcase"))
+    ours = [case for case in cases if not re.fullmatch(NOT_OURS, case.get("name"))]
+    failed = {
+        case.get("name"): fault.text
+        for case in ours
+        for fault in case
+        if fault.tag in ("failure", "error")
+    }
+
+    def matching(pattern):
+        return {name for name in failed if re.fullmatch(rf"({pattern})(\[.*)?", name)}
+
+    unexpected = {name: failed[name] for name in failed.keys() - matching("|".join(EXCLUDED))}
+    assert len(ours) - len(failed) > 100
+    if sklearn.__version__.startswith(WRITTEN_FOR):
+        assert not unexpected, "\n\n".join(unexpected.values())
+        assert [pattern for pattern in EXCLUDED if not matching(pattern)] == []
+    else:  # another version has a few other tests of wording and deprecations
+        assert len({name.split("[")[0] for name in unexpected}) <= 4, list(unexpected)
