@@ -38,17 +38,12 @@ EXCLUDED = {
     "test_svc_nusvc_probA_probB_deprecated": "on purpose: probA_ and probB_ stay",
 }
 NOT_OURS = r".*(linear_?sv[cr]|liblinear).*"  # they test classes that we do not replace
-UNMET = {
-    "check_class_weight_classifiers": "it wants 87% of the predictions for the heavy class, and "
-    "gets 78%: both classes of a nu model have the same sum of multipliers, whatever their weights"
-}
 WRITTEN_FOR = "1.9."
 
 
 # Some checks have classes so unequal that no model with nu above 0.35 exists.
 @parametrize_with_checks(
     [svmqp.SVM(), svmqp.NuSVC(nu=0.35), svmqp.SVR(), svmqp.NuSVR(), svmqp.OneClassSVM()],
-    expected_failed_checks=lambda model: UNMET if isinstance(model, svmqp.NuSVC) else {},
 )
 def test_an_estimator_check(estimator, check):
     check(estimator)

@@ -76,7 +76,7 @@ class RowCache:
     def _admit(self, rows: Array, is_wanted: Array) -> Array:
         """Slots for the first few of `rows`, among which the wanted ones come first."""
         needed = np.count_nonzero(is_wanted[rows])
-        hoped = len(rows) if self.gram.width > 256 else needed
+        hoped = len(rows) if self.gram.width > 512 else needed
         slots = np.arange(self.filled, min(self.filled + hoped, len(self.store)))
         unwanted = np.flatnonzero(~is_wanted[self.row_in[: self.filled]])
         self.filled += len(slots)

@@ -34,7 +34,7 @@ class Source(NamedTuple):
 def origin_for_panels(kernel: Kernel, X: Rows, room: float) -> Array | None:
     """The point to measure X from, or None if BLAS is the better choice."""
     n, d = X.shape
-    if d > MOST_FEATURES or kernel.name not in ("rbf", "poly"):
+    if d > MOST_FEATURES or kernel.name not in ("rbf", "poly", "linear"):
         return None
     if kernel.name == "poly" and kernel.degree not in (2, 3):
         return None
@@ -43,7 +43,7 @@ def origin_for_panels(kernel: Kernel, X: Rows, room: float) -> Array | None:
         filled = X.nnz / n
     else:
         sample = np.sort(X[:: max(1, n // 61)], axis=0)
-        if kernel.name == "rbf":
+        if kernel.name != "poly":
             # Any origin within the bulk of a feature protects float32 from an offset. Choose
             # one that many rows share: a common smallest value, else the median.
             common = sample[len(sample) // 6] == sample[0]
@@ -83,6 +83,8 @@ class PanelGram(Gram):
         loops.squared_rows(starts, values, squares)
         if self.kernel.name == "rbf":
             shift, degree = (-0.5 * np.minimum(squares, 1e30)).astype(np.float32), RBF
+        elif self.kernel.name == "linear":
+            shift, degree = np.zeros(n, np.float32), 1
         else:
             shift, degree = np.full(n, self.kernel.coef0 / 2, np.float32), self.kernel.degree
         return Table(starts, features, values, shift, d, degree), squares

@@ -27,6 +27,7 @@ class Problem:
     target: Array
     groups: tuple[slice, ...]
     totals: tuple[float, ...]
+    wanting: tuple[float, ...] = ()  # for each group, how many times its total was asked for
 
     def __post_init__(self) -> None:
         far_end = self.sign * self.cap
@@ -40,7 +41,7 @@ class Problem:
     @property
     def small(self) -> bool:
         """Whether all of K costs less than the rounds that would spare us part of it."""
-        return len(self) <= 512 or len(self) ** 2 * (self.gram.width + 64) <= 2**27
+        return len(self) <= 512 or len(self) ** 2 * (self.gram.width + 64) <= 2**28
 
     def free(self, beta: Array) -> Array:
         """Which variables lie strictly between their bounds."""
@@ -67,6 +68,7 @@ class Problem:
             self.target[variables],
             groups,
             tuple(float(beta[variables[group]].sum()) for group in groups),
+            self.wanting,
         )
 
     def feasible(self, beta: Array) -> Array:

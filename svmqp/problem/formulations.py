@@ -19,9 +19,13 @@ def nu_classification(gram: Gram, y: Array, weight: Array, nu: float) -> Problem
     The rows of one class must all come before those of the other.
     """
     n, split = len(y), np.count_nonzero(y == y[0])
-    half = min(nu * weight.sum() / 2, weight[:split].sum(), weight[split:].sum())
     groups = (slice(0, int(split)), slice(int(split), n))
-    return Problem(gram, np.arange(n), y, weight, np.zeros(n), groups, (y[0] * half, y[-1] * half))
+    # A class that class weights have left too light supplies what it has.
+    asked, available = nu * weight.sum() / 2, [weight[group].sum() for group in groups]
+    half = min(asked, *available)
+    wanting = tuple(asked / half if mine == half else 1.0 for mine in available)
+    totals = y[0] * half, y[-1] * half
+    return Problem(gram, np.arange(n), y, weight, np.zeros(n), groups, totals, wanting)
 
 
 def regression(gram: Gram, y: Array, weight: Array, C: float, epsilon: float) -> Problem:

@@ -45,11 +45,10 @@ def minimise(
     `start` must lie strictly inside the inequalities.
     """
     ratios: list[Array] = []  # slack / multiplier of each inequality, in the last two iterations
-    first = run.iterations
 
     def kktsolver(W: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
         # cvxopt takes this error as a reason to return what it has, which a few steps make usable.
-        if run.limit_reached() == "time_limit" and run.iterations > first + 8:
+        if run.limit_reached() == "time_limit" and run.iterations >= 6:
             raise ArithmeticError
         root = _view(W["d"]).copy()
         ratio = root**2

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from svmqp.kernels.choice import fits_precision
 from svmqp.kernels.dense import DenseGram
+from svmqp.kernels.panels import PanelGram, origin_for_panels
 from svmqp.problem.certificate import objectives
 from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import EPS, Array
@@ -52,7 +54,9 @@ class LinearPoint(Block):
             return self
         problem, Z = self.problem.restrict(variables, self.beta), self.Z.take(variables)
         beta, gradient = self.beta[variables], self.gradient[variables]
-        return self._weigh(LinearPoint(problem, beta, gradient, Z, self.w, self.team))
+        block = LinearPoint(problem, beta, gradient, Z, self.w, self.team)
+        block.guide = self.guide and self.guide.take(variables)
+        return self._weigh(block)
 
     narrowed = restrict
 
@@ -74,3 +78,13 @@ class LinearPoint(Block):
         mismatch = float(np.linalg.norm(self.w - self.w_of_beta()))
         shifts_g = mismatch * float(self.problem.magnitude.max())
         return shifts_g <= tol or mismatch**2 <= tol**2 * abs(self.objectives()[0])
+
+
+def guide_for(point: LinearPoint) -> PanelGram | None:
+    """Float32 kernel rows for SMO. Its steps then only propose; w and g stay exact."""
+    Z, problem = point.Z, point.problem
+    if Z.stored is None or not Z.width or (problem.cap * problem.magnitude**2).mean() > 1e4:
+        return None
+    origin = origin_for_panels(Z.kernel, Z.stored, Z.stored.nbytes)
+    guide = None if origin is None else PanelGram(Z.kernel, Z.stored, origin, point.team)
+    return guide if guide and fits_precision(guide) else None

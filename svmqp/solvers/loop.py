@@ -48,11 +48,13 @@ def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = Fa
                 point.move(variables, part.beta, part.w)
                 continue
 
-        variables = working_set.choose(point)
-        block, iterations = point.restrict(variables), run.iterations
-        # Rows outside the block will pull it away again, so solving it finely would be wasted.
-        aim, run.budget = aim if working_set.whole else max(violation / 8, aim), working_set.budget
-        answer = engine.solve(block, aim, run)
+        variables, depth = working_set.choose(point)
+        block, iterations, run.budget = (
+            point.restrict(variables),
+            run.iterations,
+            working_set.budget,
+        )
+        answer = engine.solve(block, max(depth * violation, aim), run)
         gave_up = not (answer.reached or working_set.falls_back())
         if block.problem.hard and gave_up and not run.limit_reached():
             require_separable(block)

@@ -20,6 +20,7 @@ from svmqp.runtime.team import Team
 
 class Point(ABC):
     w: Array | None = None
+    guide: Gram | None = None  # a float32 kernel for SMO to use where g is kept by other means
     outside = 0.0  # in a block: the share of `weight` from the variables that stay fixed
 
     def __init__(self, problem: Problem, beta: Array, gradient: Array) -> None:
@@ -80,6 +81,10 @@ class Point(ABC):
         wanted = np.where(capped, problem.sign * problem.cap, beta)
         twin.move(np.arange(len(beta)), problem.feasible(wanted))
         return twin
+
+    @property
+    def lazy_rows(self) -> int:
+        return (self.guide or self.problem.gram).lazy_rows
 
     @property
     def conditions(self) -> Conditions:

@@ -11,7 +11,7 @@ import numpy as np
 from svmqp.kernels import low_rank
 from svmqp.solvers.audit import measured_floor, worst_case_floor
 from svmqp.solvers.cached_point import CachedPoint
-from svmqp.solvers.linear_point import LinearPoint
+from svmqp.solvers.linear_point import LinearPoint, guide_for
 from svmqp.solvers.loop import Engine, descend
 from svmqp.solvers.point import Block, Point
 from svmqp.solvers.polish import polish, snap
@@ -21,12 +21,12 @@ from svmqp.solvers.screening import screened_primal
 from svmqp.solvers.separability import require_resolved, require_separable
 from svmqp.solvers.smo import smo
 from svmqp.solvers.verdict import is_proven
-from svmqp.solvers.working_set import choose
+from svmqp.solvers.working_set import choose, slacks_of
 
 SMALL = 2000  # rows: up to here a fit runs in float64 and is polished to the exact optimum
 EXACT = 1e-12  # a violation that leaves the polish nothing to do
 
-SMO = Engine(smo, attempts=16, factorises=False)
+SMO = Engine(smo, attempts=3, factorises=False)
 FINE_SMO = SMO._replace(solve=partial(smo, finer=EXACT / 4))
 QP = Engine(qp, attempts=2, factorises=True)
 POLISH = Engine(polish, attempts=2, factorises=True)
@@ -54,7 +54,7 @@ def improve(point: Point, solver: str, tol: float, run: Run, exact: bool = True)
             if is_proven(point, tol) or run.limit_reached():
                 return point
         if problem.hard:
-            require_separable(point.restrict(choose(point, 2048, 256)))
+            require_separable(point.restrict(choose(point, slacks_of(point), 2048, 256)))
             require_resolved(point)
         return point
 
@@ -109,6 +109,8 @@ def _in_float32(point: CachedPoint, tol: float, run: Run) -> bool:
 
 def _by_dual(point: Point, name: str, tol: float, run: Run, exact: bool) -> Point:
     run.engines.append(name)
+    if isinstance(point, LinearPoint):
+        point.guide = guide_for(point) if name == "smo" and len(point.beta) > SMALL else None
     # A finer SMO leaves the polish fewer bounds to find, and each costs it a factorisation.
     finer = exact and len(point.problem.gram) <= SMALL
     engine = QP if name == "qp" else FINE_SMO if finer and point.problem.small else SMO

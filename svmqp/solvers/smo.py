@@ -28,8 +28,9 @@ def smo(block: Block, aim: float, run: Run, finer: float = 0) -> Answer:
     Then spend a few times as many steps on reaching `finer`: an easy problem is exact by then.
     """
     problem, size = block.problem, len(block.beta)
-    if isinstance(block.kernel, PanelGram):  # most rows are never touched: compute on demand
-        (source, K), diagonal = block.kernel.source(run.team), block.kernel.diagonal()
+    kernel = block.guide or block.kernel
+    if isinstance(kernel, PanelGram):  # most rows are never touched: compute them on demand
+        (source, K), diagonal = kernel.source(run.team), kernel.diagonal()
         slots = np.full(size + 1, -1)  # the last entry is the last slot that was handed out
     else:
         source, K, slots = None, block.K, np.arange(size + 1)

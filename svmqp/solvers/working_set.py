@@ -14,7 +14,7 @@ class WorkingSet:
 
     def __init__(self, point: Point, factorises: bool) -> None:
         problem = point.problem
-        self.problem, self.factorises, lazy = problem, factorises, problem.gram.lazy_rows
+        self.problem, self.factorises, lazy = problem, factorises, point.lazy_rows
         held = (
             problem.small if point.w is not None else isinstance(point, Block)
         ) and not factorises
@@ -38,19 +38,27 @@ class WorkingSet:
         self.whole &= not falls
         return falls
 
-    def choose(self, point: Point) -> Array:
+    def choose(self, point: Point) -> tuple[Array, float]:
+        """The variables of the next block, and the share of the violation to leave in it."""
         if self.whole:
             # SMO never picks a row that is held out, so it needs no copy of K without them.
-            return ((self.problem.cap > 0) | (not self.factorises)).nonzero()[0]
-        return choose(point, self.most_free, self.per_end)
+            return ((self.problem.cap > 0) | (not self.factorises)).nonzero()[0], 0
+        slacks = slacks_of(point)
+        violators = int(sum(np.count_nonzero(slack < 0) for slack in slacks))
+        free = np.count_nonzero(point.conditions.free)
+        per_end = self.per_end if point.lazy_rows >= 2048 else min(self.per_end, 32 + violators)
+        # While many rows outside will pull the block away again, solving it finely is wasted.
+        depth = 1 / 8 if 8 * violators > free else 1 / 200
+        return choose(point, slacks, self.most_free, per_end), depth
 
     def adapt(self, point: Point, step: Array, iterations: int) -> None:
         """Aim to spend about as much on a block as on its effect on the other rows."""
-        free = int(np.count_nonzero(point.conditions.free))
         solving = iterations * len(step) / 2
         updating = np.count_nonzero(step) * len(self.problem.gram) + 10**6
         wanted = self.per_end // 2 if solving > updating else self.per_end * 2
-        self.per_end = min(max(wanted, 64), max(self.most_per_end, min(free // 3, 512)))
+        # A factorisation of many free variables costs little more with others beside them.
+        beside = self.factorises * min(int(np.count_nonzero(point.conditions.free)) // 3, 512)
+        self.per_end = min(max(wanted, 64), max(self.most_per_end, beside))
 
     def may_shrink(self, violation: float, aim: float) -> bool:
         """Not before the margin has taken shape, nor just before the end. Dear rows are cached
@@ -75,7 +83,17 @@ class WorkingSet:
         return bool(not crowded and changed < 64)
 
 
-def choose(point: Point, most_free: int, per_end: int) -> Array:
+def slacks_of(point: Point) -> list[Array]:
+    """How far each fixed variable is from wanting to rise, and to fall. Below 0 it violates."""
+    conditions = point.conditions
+    level, free = point.problem.per_variable(conditions.levels), conditions.free.nonzero()[0]
+    slacks = [level - conditions.rising, conditions.falling - level]
+    for slack in slacks:
+        slack[free] = np.inf
+    return slacks
+
+
+def choose(point: Point, slacks: list[Array], most_free: int, per_end: int) -> Array:
     """The free variables, and the fixed ones that pull hardest upwards and downwards, sorted."""
     conditions, groups = point.conditions, point.problem.groups
     half, per_end = most_free // len(groups) // 2, per_end // len(groups)
@@ -84,10 +102,9 @@ def choose(point: Point, most_free: int, per_end: int) -> Array:
     capped = 1 - np.count_nonzero(conditions.free) / (np.count_nonzero(point.beta) or 1)
     spread = int(per_end * min(max(capped, 0.1), 0.8))
     chosen = []
-    for group, level in zip(groups, conditions.levels, strict=True):
+    for group in groups:
         free = conditions.free[group].nonzero()[0]
-        for slack in (level - conditions.rising[group], conditions.falling[group] - level):
-            slack[free] = np.inf
+        for slack in (either[group] for either in slacks):
             violators = (slack < 0).nonzero()[0]
             if len(violators) > per_end:
                 slack[_spread(violators, spread)] = -np.inf

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmqp.kernels.gram import Gram
-from svmqp.problem.certificate import Certificate, shortfall, squared_norm
+from svmqp.problem.certificate import Certificate, squared_norm
 from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.linear_point import LinearPoint
@@ -39,11 +39,23 @@ class Machine:
         return replace(self, coef=-self.coef, intercept=-self.intercept, w=w, sigmoid=sigmoid)
 
 
+def _levels(point: Point) -> list[float]:
+    """The levels. A class with every row at its cap may have its own as far out as we like.
+
+    A nu beyond what it can supply sends it there in proportion, as a smaller C would.
+    """
+    level = list(point.conditions.levels)
+    for k, times in enumerate(point.problem.wanting):
+        if times > 1:
+            level[k] = level[1 - k] + times * (level[k] - level[1 - k])
+    return level
+
+
 def _nu_margin(point: Point) -> float | None:
     """nu-classification finds its own margin, half the distance between its two levels."""
     problem = point.problem
     if len(problem.groups) == 2 and len(problem) <= len(problem.gram):
-        level = point.conditions.levels
+        level = _levels(point)
         return problem.sign[0] * (level[1] - level[0]) / 2
     return None
 
@@ -51,7 +63,7 @@ def _nu_margin(point: Point) -> float | None:
 def decisions_at(point: Point) -> Array:
     """f(x) of each row, held out or not: Kβ is t − g."""
     problem = point.problem
-    level = point.conditions.levels
+    level = _levels(point)
     values = (problem.target - point.gradient)[: len(problem.gram)] + sum(level) / len(level)
     return values / abs(_nu_margin(point) or 1)
 
@@ -76,7 +88,7 @@ def machine_at(point: Point, tol: float, run: Run) -> Machine:
         status = limit  # within tol, but stopped before a thin nu margin could be told from zero
     engines = "+".join(dict.fromkeys(run.engines))
     certificate = certificate_of(point, status, engines, run.iterations)
-    level = point.conditions.levels
+    level = _levels(point)
     intercept = sum(level) / len(level)
     scale = 1.0 if margin is None else _usable_margin(margin, point, certificate)
     if any(problem.totals) and len(level) == 1:
@@ -94,7 +106,8 @@ def machine_at(point: Point, tol: float, run: Run) -> Machine:
         intercept -= float(w @ point.Z.origin)
 
     at_cap = np.abs(point.beta) == problem.cap
-    slack = problem.per_row(np.maximum(shortfall(problem, point.conditions), 0) * at_cap)
+    shortfall = problem.sign * (point.gradient - problem.per_variable(level))
+    slack = problem.per_row(np.maximum(shortfall, 0) * at_cap)
     coef = problem.per_row(point.beta)
     rows = coef.nonzero()[0]
     return Machine(
