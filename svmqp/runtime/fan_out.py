@@ -69,13 +69,15 @@ def fan_out(
         client.submit(_on_worker, shared, index, item, pure=False, **next(homes))
         for index, item in enumerate(items)
     ]
+    # Dask drops copies that no task waits for, and would send them again to share out the rest.
+    keepers = [client.submit(len, [shared, *futures], pure=False) for _ in client.nthreads()]
     try:
         for future in as_completed(futures):
             index, result, steps = future.result()
             progress.advance(lambda: "on the cluster", steps)
             finished(index, result)
     finally:
-        client.cancel([*futures, shared])
+        client.cancel([*keepers, *futures, shared])
 
 
 def _on_worker(job: Callable[..., Any], index: int, item: Any) -> tuple[int, Any, int]:
