@@ -61,12 +61,12 @@ def violation(model, X, y, weight=None, dtype=np.longdouble):
     assert np.all(alpha <= cap * (1 + 1e-9))
     below = alpha < cap * (1 - 1e-12)
 
-    # NuSVR's α and α* add up to C·ν·n and may all but cancel in a coefficient, rounding included.
-    hidden = 4e-16 * cap.sum() if isinstance(model, svmqp.NuSVR) else 0
     if isinstance(model, svmqp.OneClassSVM):
         assert abs(beta.sum() - model.nu * weight.sum()) <= 1e-9 * alpha.sum()
         return pair_violation(-f, below, alpha > 0)
-    assert abs(beta.sum()) <= 1e-9 * alpha.sum() + hidden
+    # NuSVR's α and α* may all but cancel in a coefficient; the multipliers add up to C·ν·n.
+    total = model.nu * cap.sum() if isinstance(model, svmqp.NuSVR) else alpha.sum()
+    assert abs(beta.sum()) <= 1e-9 * total
     if isinstance(model, svmqp.SVR | svmqp.NuSVR):
         r, epsilon = y - f, getattr(model, "epsilon", 0)
         rises = np.concatenate([(below | (beta < 0)) & (cap > 0), beta < 0])

@@ -94,10 +94,10 @@ class Team:
     def share(self, items: int, cost: float) -> int:
         """How many items make a task, if each costs that many multiplications by BLAS.
 
-        A task should outlast waking a thread, yet be short enough for Ctrl-C.
+        A task should outlast waking (or starting) a thread, yet be short enough for Ctrl-C.
         """
         even = -(-items // (2 * self.threads - 2 or 1))
-        return max(1, int(min(max(even, 1e7 / cost), 4e9 / cost)))
+        return max(1, int(min(max(even, (1e7 if self._pool else 6e7) / cost), 4e9 / cost)))
 
     def workspace(self, purpose: str, size: int, dtype: Any) -> Array:
         """Memory that is this thread's until it asks again for that purpose.

@@ -34,6 +34,7 @@ class CachedPoint(Point):
         kernel = problem.gram.take(problem.row) if lazy else self.cache.block(problem.row)
         beta, gradient = self.beta[variables], self.gradient[variables]
         block = Block(problem, beta, gradient, kernel, self.cache.team)
+        block.whole = whole
         return block if problem.gram.dtype == np.float32 else self._weigh(block)
 
     def narrowed(self, variables: Array) -> "CachedPoint":

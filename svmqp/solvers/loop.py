@@ -81,7 +81,10 @@ def _settled(point: Point, aim: float) -> bool:
 def _accept(point: Point, block: Block, variables: Array, answer: Answer, step: Array) -> bool:
     """Move to the engine's answer, unless that is no better."""
     before, level = point.copy(), block.problem.per_variable(block.conditions.levels)
-    point.move(variables, answer.beta, answer.w)
+    if answer.gradient is None:
+        point.move(variables, answer.beta, answer.w)
+    else:
+        point.place(answer.beta, answer.gradient)
     # For a quadratic, the gain is the step times the mean of the two gradients.
     gain = step @ ((before.gradient[variables] + point.gradient[variables]) / 2 - level)
     if gain > 0 or point.violation() < before.violation():

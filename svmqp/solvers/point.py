@@ -21,6 +21,7 @@ from svmqp.runtime.team import Team
 class Point(ABC):
     w: Array | None = None
     guide: Gram | None = None  # a float32 kernel for SMO to use where g is kept by other means
+    whole = False  # whether this is a block of all the variables of a cached problem
     outside = 0.0  # in a block: the share of `weight` from the variables that stay fixed
 
     def __init__(self, problem: Problem, beta: Array, gradient: Array) -> None:

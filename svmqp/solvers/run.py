@@ -58,3 +58,4 @@ class Answer(NamedTuple):
     beta: Array
     reached: bool  # whether it met the aim that it was given
     w: Array | None = None  # a linear kernel's w, where that is known better than Σβx
+    gradient: Array | None = None  # of the whole problem, if the engine had all the rows for it

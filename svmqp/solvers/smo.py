@@ -8,6 +8,7 @@ variables that can rise, and j promises the largest gain, slope²/curvature.
 
 import numpy as np
 
+from svmqp.kernels.loops import add_rows
 from svmqp.kernels.panel_loops import one_row
 from svmqp.kernels.panels import PanelGram, Source
 from svmqp.runtime.arrays import Array
@@ -52,7 +53,11 @@ def smo(block: Block, aim: float, run: Run, finer: float = 0) -> Answer:
         run.iterations += _steps(K, slots, source, diagonal, beta, g, *bounds, finer, more)
     if problem.hard and not np.abs(beta).max() < 1e150:  # no bound stopped a step
         return Answer(block.beta, reached=False)
-    return Answer(beta, reached=steps < allowed)
+    gradient = None
+    if block.whole and source is not None:  # these rows are full ones: spare computing them again
+        moved, gradient = (beta != block.beta).nonzero()[0], block.gradient.copy()
+        add_rows(gradient, K, slots[moved], (block.beta - beta)[moved], 0)
+    return Answer(beta, reached=steps < allowed, gradient=gradient)
 
 
 @compiled
