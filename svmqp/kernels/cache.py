@@ -4,7 +4,7 @@ import numpy as np
 
 from svmqp.kernels.choice import in_float64
 from svmqp.kernels.gram import Gram
-from svmqp.kernels.loops import add_rows, gather_rows
+from svmqp.kernels.loops import add_rows, gather_rows, mirror_rows
 from svmqp.runtime.arrays import Array, slices
 from svmqp.runtime.team import Team
 
@@ -106,5 +106,10 @@ class RowCache:
 
         self.team.map(copy, slices(len(held), self.team.share(len(held), 200 * len(rows))))
         missing = np.flatnonzero(slots < 0)
-        part.sweep(missing, None, K, missing, self.team)
+        if (
+            K.dtype == np.float32 and part.width > 512 and len(missing)
+        ):  # so dear that mirroring pays
+            mirror_rows(K, missing, held, part.take(missing).matrix(self.team))
+        else:
+            part.sweep(missing, None, K, missing, self.team)
         return K

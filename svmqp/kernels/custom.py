@@ -17,6 +17,8 @@ from svmqp.runtime.team import Team
 class PrecomputedGram(BlockGram):
     """X holds kernel values; `rows` are the columns of it that count."""
 
+    place: Array | None = None  # where each row is in X, if not at its own number
+
     def __init__(self, kernel: Kernel, X: Array) -> None:
         super().__init__(kernel, X)
         self.magnitude = np.sqrt(np.abs(np.diagonal(X), dtype=np.float64))
@@ -29,21 +31,24 @@ class PrecomputedGram(BlockGram):
         return gram
 
     @classmethod
-    def of(cls, gram: Gram, team: Team) -> "PrecomputedGram":
-        """All of another Gram matrix, computed now."""
-        whole = cls(gram.kernel, gram.matrix(team))
-        whole.magnitude = gram.magnitude
+    def of(cls, gram: Gram, order: Array, team: Team) -> "PrecomputedGram":
+        """All of another Gram matrix, computed now. Rows near in `order` are quick to read together."""
+        whole = cls(gram.kernel, gram.take(order).matrix(team))
+        whole.magnitude, whole.place = gram.magnitude, np.argsort(order)
         return whole
 
     def queries(self, X: Array) -> tuple[Array, Array]:
         return X, np.arange(X.shape[0])
 
     def own(self, rows: Array | slice) -> tuple[Array, Array]:
-        return self.X, self.rows[rows]
+        return self.X, self._places(rows)
+
+    def _places(self, rows: Array | slice) -> Array:
+        return self.rows[rows] if self.place is None else self.place[self.rows[rows]]
 
     def block(self, queries: tuple[Array, Array], columns: slice = slice(None)) -> Array:
         values, rows = queries
-        return np.ascontiguousarray(values[rows[:, None], self.rows[columns]], dtype=np.float64)
+        return np.ascontiguousarray(values[rows[:, None], self._places(columns)], dtype=np.float64)
 
 
 class FunctionGram(BlockGram):

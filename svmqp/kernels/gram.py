@@ -11,7 +11,7 @@ from svmqp.kernels.loops import add_rows
 from svmqp.runtime.arrays import Array, Rows, shallow_copy, slices
 from svmqp.runtime.team import Team
 
-TILE = 2**18  # kernel values in one task: about what a core's cache holds
+TILE_BYTES = 2**19  # of kernel values in one task: half of what a core's cache holds
 NO_SLOTS = np.empty(0, np.intp)
 
 
@@ -78,8 +78,10 @@ class BlockGram(Gram):
 
     def tile_shape(self, queries: int) -> tuple[int, int]:
         """Rows and columns of one task. With many features, BLAS wants larger tiles."""
-        values = TILE * (2 if self.width > 256 else 1)
-        height = max(1, min(queries, 512))
+        values = (TILE_BYTES if self.width <= 128 else 4 * TILE_BYTES) // np.dtype(
+            self.dtype
+        ).itemsize
+        height = max(1, min(queries, 128 if self.width <= 128 else 512))
         return height, max(64, min(values // height, 2**22 // self.width, 4096))
 
     def sweep(

@@ -58,3 +58,15 @@ def gather_rows(out: Array, which: Array, matrix: Array, rows: Array, columns: A
         source, target = matrix[rows[k]], out[k]
         for i in range(len(columns)):
             target[i] = source[np.uintp(columns[i])]
+
+
+@compiled
+def mirror_rows(K: Array, missing: Array, known: Array, among_missing: Array) -> None:
+    """Fill in the missing rows of a symmetric matrix."""
+    for first in range(0, len(known), 16):  # a cache line of each missing row at a time
+        for i in missing:
+            for j in known[first : first + 16]:
+                K[i, j] = K[j, i]
+    for a, i in enumerate(missing):
+        for b, j in enumerate(missing):
+            K[i, j] = among_missing[a, b]

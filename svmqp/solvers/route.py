@@ -26,7 +26,7 @@ from svmqp.solvers.working_set import choose, slacks_of
 SMALL = 2000  # rows: up to here a fit runs in float64 and is polished to the exact optimum
 EXACT = 1e-12  # a violation that leaves the polish nothing to do
 
-SMO = Engine(smo, attempts=3, factorises=False)
+SMO = Engine(smo, attempts=1, factorises=False)
 FINE_SMO = SMO._replace(solve=partial(smo, finer=EXACT / 4))
 QP = Engine(qp, attempts=2, factorises=True)
 POLISH = Engine(polish, attempts=2, factorises=True)

@@ -97,6 +97,9 @@ class Trainer:
         self.settings, self.balanced, self.count = settings, balanced, len(tasks)
         self.large = np.count_nonzero(weight) > SMALL
         self.tiny = max(len(task.rows) for task in tasks) < 400
+        self.last_task = np.zeros(len(weight), np.intp)  # the same for all rows of a class
+        for k, task in enumerate(tasks if self.tiny else ()):
+            self.last_task[task.rows] = 2 * k + (task.y > 0)
         self.dtype = np.float32 if self.large and settings.solver != "qp" else np.float64
         self.prepared: tuple[Gram, bool | None] | None = None
 
@@ -110,7 +113,7 @@ class Trainer:
             gram: Gram
             if self.tiny and self.count > 10 and is_wide(X) and 8 * X.shape[0] ** 2 <= budget:
                 # Each small sparse product has a large overhead, and pairs share half their values.
-                gram = PrecomputedGram.of(self.data.gram(team), team)
+                gram = PrecomputedGram.of(self.data.gram(team), self.last_task.argsort(), team)
             else:
                 room = 2**27 + budget // 4
                 gram = self.data.gram(team, self.dtype, balanced=self.balanced, room=room)
