@@ -32,7 +32,7 @@ class PrecomputedGram(BlockGram):
 
     @classmethod
     def of(cls, gram: Gram, order: Array, team: Team) -> "PrecomputedGram":
-        """All of another Gram matrix, computed now. Rows near in `order` are quick to read together."""
+        """All of another Gram matrix, computed now and stored in `order`."""
         whole = cls(gram.kernel, gram.take(order).matrix(team))
         whole.magnitude, whole.place = gram.magnitude, np.argsort(order)
         return whole

@@ -49,11 +49,8 @@ def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = Fa
                 continue
 
         variables, depth = working_set.choose(point)
-        block, iterations, run.budget = (
-            point.restrict(variables),
-            run.iterations,
-            working_set.budget,
-        )
+        block, iterations = point.restrict(variables), run.iterations
+        run.budget = working_set.budget
         answer = engine.solve(block, max(depth * violation, aim), run)
         gave_up = not (answer.reached or working_set.falls_back())
         if block.problem.hard and gave_up and not run.limit_reached():
@@ -61,7 +58,7 @@ def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = Fa
         step = answer.beta - block.beta
         working_set.adapt(point, step, run.iterations - iterations)
         if _accept(point, block, variables, answer, step):
-            setbacks += gave_up * (1 + working_set.whole * engine.attempts // 2)
+            setbacks += gave_up * (engine.attempts if working_set.whole else 1)
         else:
             setbacks = engine.attempts
 
