@@ -115,11 +115,16 @@ class BaseSVM(BaseEstimator):
             check_is_fitted(self)
         return self._model
 
-    def _decisions(self, X: Any, then: Callable[[Array], Array] = lambda values: values) -> Array:
+    def _decisions(
+        self,
+        X: Any,
+        then: Callable[[Array], Array] = lambda values: values,
+        to_classify: bool = False,
+    ) -> Array:
         model = self._fitted
         X = inputs.samples(self, X, reset=False)
         with self._team() as team:
-            return model.decisions(X, team, then)
+            return model.decisions(X, team, then, to_classify)
 
     def _like_input(self, values: Rows) -> Rows:
         """scikit-learn gives sparse coefficients for sparse training data."""

@@ -73,8 +73,8 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         """The class that wins the most pairs or, with `probability=True`, the likeliest."""
         if self.probability and self._fitted.sigmoids is not None:
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        chosen = self._decisions(X, lambda values: winners(self._model, values, self.break_ties))
-        return self.classes_[chosen]
+        choose = partial(winners, self._fitted, break_ties=self.break_ties)
+        return self.classes_[self._decisions(X, choose, to_classify=True)]
 
     @available_if(wants_probabilities)
     def predict_proba(self, X: Any) -> Array:

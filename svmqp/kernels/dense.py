@@ -85,7 +85,7 @@ class DenseGram(BlockGram):
         return self._to_left(prepared.copy() if isinstance(rows, slice) else prepared)
 
     def block(self, queries: Array, columns: slice = slice(None)) -> Array:
-        return self.kernel.finish(queries @ self.prepared(columns).T)
+        return self.kernel.finish(queries @ self.prepared(columns).T, self.compiles)
 
     def take(self, rows: Array) -> Self:
         part = super().take(rows)

@@ -17,7 +17,7 @@ from svmqp.runtime.team import Team
 class _Bracket(Kernel):
     """The RBF kernel up to its exponential."""
 
-    def finish(self, inner: Array) -> Array:
+    def finish(self, inner: Array, compiles: bool) -> Array:
         return inner
 
 
@@ -78,4 +78,4 @@ class _Rescaled(BlockGram):
         for row, out in zip(queries, inner, strict=True):
             self.exponents[row].take(wanted, out=out, mode="clip")
         inner *= self.factor
-        return self.kernel.finish(inner)
+        return self.kernel.finish(inner, self.compiles)

@@ -21,6 +21,7 @@ class Gram(ABC):
     dtype: Any = np.float64
     magnitude: Array  # see Kernel.magnitude
     width = 1  # what one kernel value costs, in multiplications by BLAS
+    compiles = True  # whether the job repays loading compiled code that it could do without
     lazy_rows = 0  # up to this size, a block's rows are best computed one by one, on demand
 
     def __init__(self, kernel: Kernel, X: Rows) -> None:

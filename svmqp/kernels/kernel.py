@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.kernels.loops import exp_in_place
+from svmqp.kernels.loops import exp64_in_place, exp_in_place
 from svmqp.runtime.arrays import Array, Rows
 
 
@@ -36,11 +36,13 @@ class Kernel:
         """The factor on each row that turns x·z into the product in the formula."""
         return {"linear": 1.0, "rbf": 2 * self.gamma}.get(self.name, self.gamma) ** 0.5
 
-    def finish(self, inner: Array) -> Array:
+    def finish(self, inner: Array, compiles: bool) -> Array:
         """Apply the outer function to the bracket of the formula, overwriting it."""
         if self.name == "rbf":
             if inner.dtype == np.float32:
                 exp_in_place(inner.reshape(-1))
+            elif compiles:
+                exp64_in_place(inner.reshape(-1))
             else:
                 np.exp(inner, out=inner)
         elif self.name == "sigmoid":

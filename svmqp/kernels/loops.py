@@ -1,11 +1,16 @@
 """The compiled loops over blocks of kernel values."""
 
+from math import factorial
+
 import numpy as np
 
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.compiler import compiled, compiled_sum
 
 f32 = np.float32
+
+_TAYLOR = tuple(1 / factorial(power) for power in range(13, -1, -1))
+_LN2_HEAD, _LN2_TAIL = 0.693359375, -2.1219444005469058e-4  # k times the head is exact
 
 
 @compiled
@@ -22,6 +27,20 @@ def exp_in_place(x: Array) -> None:
         p = f32(1 / 120) + r * (f32(1 / 720) + r * f32(1 / 5040))
         p = f32(1) + r * (f32(1) + r * (f32(1 / 2) + r * (f32(1 / 6) + r * (f32(1 / 24) + r * p))))
         x[i] = np.int32(f32(p).view(np.int32) + (np.int32(k) << 23)).view(np.float32)
+
+
+@compiled
+def exp64_in_place(x: Array) -> None:
+    """The same in float64, which NumPy vectorises only with AVX-512."""
+    for i in range(len(x)):
+        k = np.rint(x[i] * (1 / np.log(2)))
+        r = x[i] - k * _LN2_HEAD - k * _LN2_TAIL
+        p = 0.0
+        for coefficient in _TAYLOR:
+            p = p * r + coefficient
+        # Adding 2⁵² leaves an integer in the lowest bits, from where it becomes the exponent.
+        power = np.int64(np.float64(k + (1023 + 2.0**52)).view(np.int64) << 52).view(np.float64)
+        x[i] = 0.0 if x[i] < -700 else p * power
 
 
 @compiled

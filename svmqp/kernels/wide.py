@@ -54,7 +54,7 @@ class WideGram(BlockGram):
             inner -= 0.5 * self.squares[columns]
         elif self.kernel.name != "linear":
             inner += self.kernel.coef0
-        return self.kernel.finish(inner)
+        return self.kernel.finish(inner, self.compiles)
 
     def sweep(
         self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team

@@ -14,7 +14,7 @@ from svmqp.kernels.custom import PrecomputedGram
 from svmqp.kernels.gram import BlockGram, Gram
 from svmqp.kernels.loops import add_dots
 from svmqp.kernels.panels import PanelGram, mixing_of
-from svmqp.model.voting import class_pairs
+from svmqp.model.voting import class_pairs, votes
 from svmqp.runtime.arrays import Array, Rows, dense, slices
 from svmqp.runtime.team import Team
 
@@ -86,6 +86,9 @@ class InFloat32(Expansion):
         coef = model.pair_coef()
         size = gram.magnitude ** (2 if model.kernel.name == "rbf" else 1)
         self.error = gram.float32_error * np.sqrt(coef.power(2) @ size**2)
+        self.stands_in = model.precision == "float64"  # then it must pick float64's winners
+        if self.stands_in:  # no audit has tried the bound, and repeated rows all err the same way
+            self.error = 4 * self.error + 2.0**-23 * (abs(coef) @ size)
         self.cost = len(gram) * (gram.width + 24)
         if isinstance(gram, PanelGram):
             self.cuts, self.mixing = gram.cuts(np.arange(len(gram))), mixing_of(coef)
@@ -104,28 +107,32 @@ class InFloat32(Expansion):
                 error = error * magnitude[:, None]
         else:
             values = self.blocks(X, team)
-        sure = np.abs(values) > error
+        sure = (np.abs(values) > error) & np.isfinite(values)
+        if self.stands_in and len(self.model.counts) > 2:  # the values will break a tied vote
+            tally = np.sort(votes(values, len(self.model.counts)))
+            sure[tally[:, -1] == tally[:, -2]] = False
         if not sure.all():
             doubtful = ~sure.all(axis=1)
-            self.exact = self.exact or _in_float64(self.model)
+            self.exact = self.exact or _in_float64(self.model, compiles=True)
             values[doubtful] = self.exact(X[doubtful], team)
         return values
 
 
-def _in_float64(model: Model) -> ByBlocks:
+def _in_float64(model: Model, compiles: bool) -> ByBlocks:
     if model.kernel.name == "precomputed" or not len(model.support):
         return ByBlocks(model, PrecomputedGram.of_columns(model.kernel, model.support))
     gram = make_gram(model.kernel, model.vectors, Team())
     assert isinstance(gram, BlockGram)
+    gram.compiles = compiles
     return ByBlocks(model, gram)
 
 
-def expansion_of(model: Model) -> Expansion:
+def expansion_of(model: Model, compiles: bool, in_float32: bool) -> Expansion:
     if model.w is not None:
         return ByWeights(model.w, model.intercept)
-    if model.precision == "float32":
+    if in_float32 and model.kernel.name in ("rbf", "poly"):
         gram = make_gram(model.kernel, model.vectors, Team(), dtype=np.float32)
         bounded = model.kernel.name == "rbf" or isinstance(gram, PanelGram)
         if gram.dtype == np.float32 and bounded:
             return InFloat32(model, gram)
-    return _in_float64(model)
+    return _in_float64(model, compiles)

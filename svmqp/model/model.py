@@ -38,10 +38,22 @@ class Model:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def decisions(
-        self, X: Rows, team: Team, then: Callable[[Array], Array] = lambda values: values
+        self,
+        X: Rows,
+        team: Team,
+        then: Callable[[Array], Array] = lambda values: values,
+        to_classify: bool = False,
     ) -> Array:
-        """One column for each function. `then` reduces them while they are still in the cache."""
-        expansion, n = self._expansion, X.shape[0]
+        """One column for each function. `then` reduces them while they are still in the cache.
+
+        With `to_classify`, they need only be accurate enough to give the same winners.
+        """
+        n = X.shape[0]
+        many = n * len(self.support) >= 2**19  # fewer would not repay loading compiled code
+        way = (True, True) if self.precision == "float32" else (many, many and to_classify)
+        if way not in self._expansions:
+            self._expansions[way] = expansion_of(self, *way)
+        expansion = self._expansions[way]
         step = min(max(64, team.share(n, expansion.cost)), max(64, 2**18 // len(self.intercept)))
         step = min(step, max(1, 2**20 * n // max(1, X.size)))
 
@@ -58,8 +70,8 @@ class Model:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @cached_property
-    def _expansion(self) -> Expansion:
-        return expansion_of(self)
+    def _expansions(self) -> dict[tuple[bool, bool], Expansion]:
+        return {}
 
     def pair_coef(self) -> Any:
         """The coefficients as a sparse matrix with one row for each function."""

@@ -117,6 +117,7 @@ class Trainer:
             else:
                 room = 2**27 + budget // 4
                 gram = self.data.gram(team, self.dtype, balanced=self.balanced, room=room)
+            gram.compiles = self.large or self.settings.solver != "qp"
             sure = gram.kernel.surely_definite
             self.prepared = gram, sure or is_convex(gram.take(self.weight.nonzero()[0]), team)
         return self.prepared
