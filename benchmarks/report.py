@@ -152,7 +152,10 @@ def _chart(results: dict[str, Result], path: Path) -> None:
     axes.bar_label(bars, labels, padding=3, fontsize=8)
     axes.axvline(2, color="0.3", linestyle=":", linewidth=1)
     axes.set(xscale="log", xlabel="fit time of the fastest peer ÷ that of svmqp (dotted: 2x)")
-    axes.set(xlim=(min(1, *ratios.values()) / 2, 2 * max(ratios.values())), ylim=(len(ratios) - 0.3, -0.7))
+    axes.set(
+        xlim=(min(1, *ratios.values()) / 2, 2 * max(ratios.values())),
+        ylim=(len(ratios) - 0.3, -0.7),
+    )
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.tick_params(axis="y", labelsize=8, length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)

@@ -231,3 +231,12 @@ def test_data_frames_and_pickles():
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("kinds", [(SVMCV, SVM), (SVRCV, SVR)])
+def test_ill_conditioned_cells_of_a_large_search_are_exact(kinds):
+    """Few features, a huge C and a tiny gamma: float32 alone would not get there."""
+    X, y = make_classification(1300, 3, n_redundant=0, flip_y=0.05, random_state=0)
+    scoring = "roc_auc" if kinds[0] is SVMCV else "neg_mean_squared_error"
+    grid = {"Cs": [0.01, 30, 1e4], "gammas": [1e-4, 0.1]}
+    assert_same(*both(X, y, kinds=kinds, cv=2, scoring=scoring, tol=1e-6, **grid), atol=1e-5)

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from svmqp.kernels.gram import Gram
+from svmqp.kernels.loops import add_rows
 from svmqp.problem.certificate import objectives
 from svmqp.problem.dual import Problem
 from svmqp.problem.optimality import Conditions
@@ -142,6 +143,8 @@ class Point(ABC):
 class Block(Point):
     """A small problem, or part of a large one: few enough variables to hold all their K."""
 
+    sketch: Array | None = None  # K in float32, on which SMO's steps take half the time
+
     def __init__(
         self, problem: Problem, beta: Array, gradient: Array, kernel: Array | Gram, team: Team
     ) -> None:
@@ -155,6 +158,10 @@ class Block(Point):
         return self.kernel
 
     def _gradient_after(self, gradient: Array, variables: Array, step: Array, beta: Array) -> Array:
+        if self.sketch is not None:  # one of many fits, which repay compiling
+            gradient = gradient.copy()
+            add_rows(gradient, self.K, variables, -step, 0)
+            return gradient
         if 4 * len(variables) < len(beta):
             return gradient - step @ self.K.take(variables, axis=0)
         return gradient - np.bincount(variables, step, len(beta)) @ self.K
@@ -163,9 +170,13 @@ class Block(Point):
         if len(variables) == len(self.beta):
             return self
         problem, K = self.problem.restrict(variables, self.beta), submatrix(self.K, variables)
-        return self._weigh(
-            Block(problem, self.beta[variables], self.gradient[variables], K, self.team)
-        )
+        block = Block(problem, self.beta[variables], self.gradient[variables], K, self.team)
+        return self._weigh(block if self.sketch is None else block.sketched())
+
+    def sketched(self) -> Self:
+        """SMO uses only differences of K, so float32 need not spend its digits on the level."""
+        self.sketch = np.subtract(self.K, self.K[0].mean(), out=np.empty_like(self.K, np.float32))
+        return self
 
 
 def submatrix(K: Array, rows: Array) -> Array:

@@ -4,11 +4,13 @@ A large kernel problem starts with SMO in float32, and ends there if an audit ac
 Otherwise engines take turns in float64, each followed by the polish, until one answer is proven.
 """
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from svmqp.kernels import low_rank
+from svmqp.problem.dual import Problem
 from svmqp.solvers.audit import measured_floor, worst_case_floor
 from svmqp.solvers.cached_point import CachedPoint
 from svmqp.solvers.linear_point import LinearPoint, guide_for
@@ -73,20 +75,29 @@ def roughly(point: Point, solver: str, tol: float, run: Run) -> Point:
     return improve(point, solver, tol, run, exact=False)
 
 
-def _engines(point: Point, solver: str, run: Run) -> list[str]:
-    """The engine to start with, and those that take over if it stalls."""
+def _engines(point: Point, solver: str, run: Run) -> Iterator[str]:
+    """The engine to start with, and those that take over from where it has left `point`."""
     problem, first = point.problem, "qp" if solver == "qp" else "smo"
-    if run.convex is False:  # only local methods apply: SMO and the polish, in turns
-        return ["smo"] * 8
     n, d = len(problem), problem.gram.width
-    if not isinstance(point, LinearPoint):
-        return [first, "qp", "primal"] if n <= 512 else [first, "primal", "qp", "qp"]
-    if solver == "auto" and not (problem.hard or run.warm) and n >= max(1000, 10 * d):
-        # SMO slows down as C·‖x‖² grows, the primal as d² does.
-        difficulty = problem.cap.mean() * np.square(problem.magnitude).mean()
-        if d <= 64 or (d <= 500 and difficulty > 1000):
-            return ["primal", "smo", "qp"]
-    return [first, "primal", "qp"] if n > d else [first, "qp", "primal"]
+    if run.convex is False:  # only local methods apply: SMO and the polish, in turns
+        yield from ["smo"] * 8
+    elif not isinstance(point, LinearPoint):
+        yield first
+        # The QP engine is quick unless many rows have yet to find their bounds.
+        if n <= 512 or point.violation() < 0.5:
+            yield "qp"
+        yield from ["primal", "qp", "qp"] if n > 512 else ["primal"]
+    elif solver == "auto" and not (problem.hard or run.warm) and _suits_the_primal(problem):
+        yield from ["primal", "smo", "qp"]
+    else:
+        yield from [first, "primal", "qp"] if n > d else [first, "qp", "primal"]
+
+
+def _suits_the_primal(problem: Problem) -> bool:
+    """SMO slows down as C·‖x‖² grows, the primal as d² does."""
+    n, d = len(problem), problem.gram.width
+    difficulty = problem.cap.mean() * np.square(problem.magnitude).mean()
+    return n >= max(1000, 10 * d) and (d <= 64 or (d <= 500 and difficulty > 1000))
 
 
 def _in_float32(point: CachedPoint, tol: float, run: Run) -> bool:

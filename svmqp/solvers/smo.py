@@ -35,6 +35,8 @@ def smo(block: Block, aim: float, run: Run, finer: float = 0) -> Answer:
         slots = np.full(size + 1, -1)  # the last entry is the last slot that was handed out
     else:
         source, K, slots = None, block.K, np.arange(size + 1)
+        if block.sketch is not None:  # good for five digits; the next round adds five more
+            K, aim = block.sketch, max(aim, 1e-5 * block.violation())
         diagonal = K.diagonal().copy()
     beta, g = block.beta.copy(), block.gradient
     # Only differences of g matter. Taking out its level leaves float32 its digits for them.

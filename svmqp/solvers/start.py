@@ -25,6 +25,8 @@ def point_at(
     elif (hold or problem.small) and gram.dtype == np.float64:
         K = gram.matrix(team)
         point = Block(problem, beta, gradient, submatrix(K, problem.row) if twice else K, team)
+        if hold and gram.compiles and gram.kernel.name == "rbf":
+            point = point.sketched()
     else:
         memory = team.workspace("rows", min(cache_bytes, 8 * len(gram) ** 2), np.uint8)
         point = CachedPoint(problem, beta, gradient, RowCache(gram, memory, team))

@@ -19,6 +19,7 @@ class WorkingSet:
             problem.small if point.w is not None else isinstance(point, Block)
         ) and not factorises
         self.whole = held or len(problem) <= max(512, min(lazy, 2048))  # one block is all of it
+        self.brief = isinstance(point, Block)  # with K at hand, smaller blocks are cheap to form
         # Fixed variables in a block, from either end of the ranking. A block whose kernel is
         # computed in full costs the square of its size.
         self.most_per_end = 128 if factorises else 512 if lazy >= 2048 else 256
@@ -30,13 +31,19 @@ class WorkingSet:
     @property
     def budget(self) -> int | None:
         """SMO steps for a large problem in one block. More would be cheaper on smaller ones."""
-        return 3 * len(self.problem) if self.whole and len(self.problem) > 512 else None
+        size = len(self.problem)
+        if not self.whole or size <= 512:
+            return None
+        return min(3 * size, 2**20 // size) if self.brief else 3 * size
 
-    def falls_back(self) -> bool:
-        """After an unfinished block: whether smaller ones will be tried."""
-        falls = self.budget is not None
-        self.whole &= not falls
-        return falls
+    def falls_back(self, beta: Array) -> bool:
+        """After an unfinished block: whether another size or budget will be tried."""
+        if self.budget is None:
+            return False
+        # A block takes all the free variables, so it is no smaller if they are many.
+        self.whole = self.brief and 4 * np.count_nonzero(self.problem.free(beta)) > len(beta)
+        self.brief = False
+        return True
 
     def choose(self, point: Point) -> tuple[Array, float]:
         """The variables of the next block, and the share of the violation to leave in it."""
