@@ -19,6 +19,7 @@ Tensor = Any  # a tf.Tensor, or an array that TensorFlow converts to one
 
 HIDDEN_UNITS = 256
 BATCH_SIZE = 50
+EVALUATED_AT_ONCE = 48  # whole tiles of a matrix product, be they 4, 6, 8, 12, 16 or 24 rows high
 
 # Sizes are left open, so that a new image size or number of classes needs no new trace.
 PIXELS = tf.TensorSpec([None, None, None, 1])
@@ -62,10 +63,10 @@ def _evaluate_batch(weights: list[Tensor], pixels: Tensor) -> tuple[Tensor, Tens
 def evaluate(weights: list[Tensor], images: Images) -> tuple[np.ndarray, np.ndarray]:
     """h_fc1 and the logits of every image, without dropout."""
     tensors = [tf.constant(array) for array in weights]
-    # Rounding depends on a batch's size. Blank images fill the last batch, so that an image's
-    # features are the same to the last bit, alone or in company.
-    padded = np.pad(images, ((0, -len(images) % BATCH_SIZE), (0, 0), (0, 0)))
-    batches = np.split(padded, len(padded) // BATCH_SIZE)
+    # Rounding depends on a batch's size, and differs in a last, partial tile. Blank images fill
+    # the last batch, so that an image's features are the same to the last bit, alone or in company.
+    padded = np.pad(images, ((0, -len(images) % EVALUATED_AT_ONCE), (0, 0), (0, 0)))
+    batches = np.split(padded, len(padded) // EVALUATED_AT_ONCE)
     outputs = [_evaluate_batch(tensors, as_input(batch)) for batch in batches]
     h_fc1, logits = (np.concatenate(parts)[: len(images)] for parts in zip(*outputs, strict=True))
     return h_fc1, logits

@@ -41,7 +41,7 @@ class WorkingSet:
         if self.budget is None:
             return False
         # A block takes all the free variables, so it is no smaller if they are many.
-        self.whole = self.brief and 4 * np.count_nonzero(self.problem.free(beta)) > len(beta)
+        self.whole = self.brief and 4 * int(self.problem.free(beta).sum()) > len(beta)
         self.brief = False
         return True
 

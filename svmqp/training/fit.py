@@ -95,7 +95,7 @@ class Trainer:
     ) -> None:
         self.data, self.weight, self.formulation = data, weight, formulation
         self.settings, self.balanced, self.count = settings, balanced, len(tasks)
-        self.large = np.count_nonzero(weight) > SMALL
+        self.large = int(np.count_nonzero(weight)) > SMALL
         self.tiny = max(len(task.rows) for task in tasks) < 400
         self.last_task = np.zeros(len(weight), np.intp)  # the same for all rows of a class
         for k, task in enumerate(tasks if self.tiny else ()):
