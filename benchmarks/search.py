@@ -17,7 +17,14 @@ from benchmarks.worker import Worker, seconds
 from benchmarks.workloads import ALL_PEERS, Workload
 
 CS, GAMMAS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
-SEARCHES = {"splice": 1000, "svmguide1": 3089, "MNIST 6-vs-4": 3000, "usps": 2500}  # rows
+SEARCHES = {  # rows
+    "splice": 1000,
+    "svmguide1": 3089,
+    "MNIST 6-vs-4": 3000,
+    "usps": 2500,
+    "phishing": 3000,
+    "ijcnn1": 6000,
+}
 PROBABILITIES = ("splice", "svmguide1", "ijcnn1", "pendigits", "usps")
 PLAIN = Workload("", "", {"C": 10})
 

@@ -52,7 +52,7 @@ def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = Fa
         block, iterations = point.restrict(variables), run.iterations
         run.budget = working_set.budget
         answer = engine.solve(block, max(depth * violation, aim), run)
-        gave_up = not (answer.reached or working_set.falls_back(answer.beta))
+        gave_up = not (answer.reached or working_set.falls_back())
         if block.problem.hard and gave_up and not run.limit_reached():
             require_separable(block)
         step = answer.beta - block.beta

@@ -15,11 +15,10 @@ class WorkingSet:
     def __init__(self, point: Point, factorises: bool) -> None:
         problem = point.problem
         self.problem, self.factorises, lazy = problem, factorises, point.lazy_rows
-        held = (
-            problem.small if point.w is not None else isinstance(point, Block)
-        ) and not factorises
-        self.whole = held or len(problem) <= max(512, min(lazy, 2048))  # one block is all of it
-        self.brief = isinstance(point, Block)  # with K at hand, smaller blocks are cheap to form
+        self.held = isinstance(point, Block) and point.w is None and not factorises  # K is at hand
+        at_once = self.held or (point.w is not None and problem.small and not factorises)
+        self.whole = at_once or len(problem) <= max(512, min(lazy, 2048))  # one block is all of it
+        self.unfinished = 0  # how often such a block has used up its budget
         # Fixed variables in a block, from either end of the ranking. A block whose kernel is
         # computed in full costs the square of its size.
         self.most_per_end = 128 if factorises else 512 if lazy >= 2048 else 256
@@ -34,25 +33,28 @@ class WorkingSet:
         size = len(self.problem)
         if not self.whole or size <= 512:
             return None
-        return min(3 * size, 2**20 // size) if self.brief else 3 * size
+        brief = self.held and not self.unfinished  # a block of a held K is quickly formed
+        return min(3 * size, 2**20 // size) if brief else 3 * size
 
-    def falls_back(self, beta: Array) -> bool:
+    def falls_back(self) -> bool:
         """After an unfinished block: whether another size or budget will be tried."""
-        if self.budget is None:
-            return False
-        # A block takes all the free variables, so it is no smaller if they are many.
-        self.whole = self.brief and 4 * int(self.problem.free(beta).sum()) > len(beta)
-        self.brief = False
-        return True
+        falls = self.budget is not None
+        self.whole &= not falls
+        self.unfinished += falls
+        return falls
 
     def choose(self, point: Point) -> tuple[Array, float]:
         """The variables of the next block, and the share of the violation to leave in it."""
+        free = int(np.count_nonzero(point.conditions.free))
+        if self.held and self.unfinished:
+            # A block takes the free variables. If they are many, copying it costs what it saves.
+            tries = PATIENCE if free > MOST_FREE else 2 if 4 * free > len(self.problem) else 1
+            self.whole = self.unfinished < tries
         if self.whole:
             # SMO never picks a row that is held out, so it needs no copy of K without them.
             return ((self.problem.cap > 0) | (not self.factorises)).nonzero()[0], 0
         slacks = slacks_of(point)
         violators = int(sum(np.count_nonzero(slack < 0) for slack in slacks))
-        free = np.count_nonzero(point.conditions.free)
         per_end = self.per_end if point.lazy_rows >= 2048 else min(self.per_end, 32 + violators)
         # While many rows outside will pull the block away again, solving it finely is wasted.
         depth = 1 / 8 if 8 * violators > free else 1 / 200

@@ -128,7 +128,8 @@ class Search:
     def hold(self) -> bool:
         """Whether each task keeps all of its K. So many fits use it that this soon pays."""
         size = max(len(task.rows) for task in self.tasks) * (2 if self.judge.regression else 1)
-        return size <= 4096 and 12 * size**2 <= self.settings.cache_bytes
+        most = 8192 if self.data.X.shape[-1] > 32 else 4096  # cheap values are soon computed again
+        return size <= most and 12 * size**2 <= self.settings.cache_bytes
 
     def _path(
         self, trainer: Trainer, task: Task, folds: range, team: Team, progress: Progress
