@@ -68,3 +68,8 @@ def test_the_units_of_y_only_rescale_a_regression(n, unit):
     expected = svmqp.SVR().fit(X, y).predict(X)
     found = svmqp.SVR(C=unit, epsilon=0.1 * unit).fit(X, unit * y).predict(X)
     assert_allclose(found / unit, expected, atol=1e-8 if n == 60 else 0.01)
+
+
+def test_rounding_from_an_earlier_point_does_not_pass_for_optimal():
+    """An outlier with K = 4e14: one engine leaves it a large multiplier, the next takes it back."""
+    assert random_problems.audit(5969) == "optimal"

@@ -240,3 +240,9 @@ def test_ill_conditioned_cells_of_a_large_search_are_exact(kinds):
     scoring = "roc_auc" if kinds[0] is SVMCV else "neg_mean_squared_error"
     grid = {"Cs": [0.01, 30, 1e4], "gammas": [1e-4, 0.1]}
     assert_same(*both(X, y, kinds=kinds, cv=2, scoring=scoring, tol=1e-6, **grid), atol=1e-5)
+
+
+def test_rounding_does_not_grow_along_a_path_from_a_tiny_c():
+    X, y = classes()
+    error = make_scorer(lambda y, f: np.abs(f - y).mean(), response_method="decision_function")
+    assert_same(*both(X, y, Cs=[1e-14, 1e-9, 1e-5, 0.1], scoring=error))

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.cached_point import CachedPoint
 from svmqp.solvers.linear_point import LinearPoint
@@ -26,8 +24,10 @@ def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = Fa
     Returns False if a limit or the engine's failure ended it sooner.
     """
     working_set = WorkingSet(point, engine.factorises)
-    setbacks, travel = 0, 0.0
+    setbacks = 0
     while True:
+        if not inner:
+            point.refresh()
         violation, aim = point.violation(), tol if inner else point.aim(tol)
         run.record(violation, point.beta)
         if _settled(point, aim):
@@ -62,11 +62,6 @@ def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = Fa
         else:
             setbacks = engine.attempts
 
-        travel = np.hypot(travel, block.problem.magnitude @ np.abs(step))
-        if point.w is None and not inner and travel > 2 * point.weight():
-            point.recompute()  # the rounding of so many moves is no longer dust
-            travel = 0.0
-
 
 def _settled(point: Point, aim: float) -> bool:
     violation, doubt = point.violation(), 2 * point.floor.max()
@@ -81,6 +76,7 @@ def _accept(point: Point, block: Block, variables: Array, answer: Answer, step: 
     if answer.gradient is None:
         point.move(variables, answer.beta, answer.w)
     else:
+        point.tally(variables, step)
         point.place(answer.beta, answer.gradient)
     # For a quadratic, the gain is the step times the mean of the two gradients.
     gain = step @ ((before.gradient[variables] + point.gradient[variables]) / 2 - level)

@@ -6,6 +6,7 @@ in place, so a copy costs nothing.
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from math import hypot
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,7 @@ class Point(ABC):
     guide: Gram | None = None  # a float32 kernel for SMO to use where g is kept by other means
     whole = False  # whether this is a block of all the variables of a cached problem
     outside = 0.0  # in a block: the share of `weight` from the variables that stay fixed
+    travel = 0.0  # like `weight`, for the terms that were added to g since it was last recomputed
 
     def __init__(self, problem: Problem, beta: Array, gradient: Array) -> None:
         self.problem = problem
@@ -48,9 +50,20 @@ class Point(ABC):
         beta[variables] = values
         moved = (step != 0).nonzero()[0]
         if len(moved):
-            self.place(
-                beta, self._gradient_after(self.gradient, variables[moved], step[moved], beta)
-            )
+            variables, step = variables[moved], step[moved]
+            self.tally(variables, step)
+            self.place(beta, self._gradient_after(self.gradient, variables, step, beta))
+
+    def tally(self, variables: Array, step: Array) -> None:
+        self.travel = hypot(self.travel, self.problem.magnitude[variables] @ np.abs(step))
+
+    def refresh(self) -> None:
+        """Recompute g if the moves have left more rounding in it than `floor` allows for.
+
+        Not for a block of a larger problem, whose g has terms from outside.
+        """
+        if self.w is None and self.travel > 2 * self.weight():
+            self.recompute()
 
     def recompute(self) -> None:
         """Compute g from scratch, which drops the rounding that the moves have piled up."""
@@ -58,6 +71,7 @@ class Point(ABC):
         support = (beta != 0).nonzero()[0]
         if len(support):
             gradient = self._gradient_after(gradient, support, beta[support], beta)
+        self.travel = 0.0
         self.place(beta, gradient)
 
     def copy(self) -> Self:
@@ -77,6 +91,9 @@ class Point(ABC):
             # Scaling β keeps the capped rows at their caps, and costs no kernel value.
             beta, gradient = growth * beta, problem.target - growth * (problem.target - gradient)
             twin.w = None if self.w is None else growth * self.w
+            # The rounding in g grows too, and that includes the last digit of the target.
+            of_target = np.abs(problem.target).max() / (problem.magnitude.max() or 1)
+            twin.travel = growth * hypot(self.travel, of_target)
         else:
             capped[:] = False
         twin.place(beta, gradient)

@@ -153,6 +153,7 @@ def _by_primal(point: Point, tol: float, run: Run) -> Point:
     run.engines.append("primal")
     if plane := screened_primal(problem.restrict(variables, point.beta), Z, run):
         trial.move(variables, plane.beta, plane.w)
+        trial.refresh()
     if run.limit_reached():
         return trial
     if isinstance(point, LinearPoint) and problem.hard and not is_proven(trial, tol):
