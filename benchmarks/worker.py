@@ -26,7 +26,6 @@ class Worker:
 
     def call(self, method: str, *arguments: Any, limit: float | None = None) -> Any:
         """Raises TimeoutError after `limit` seconds, and RuntimeError if the solver fails."""
-        time.sleep(0.03)  # lets the last solver's idle threads stop spinning
         self.pipe.send((method, arguments))
         if not self.pipe.poll(limit):
             self.close()
@@ -52,7 +51,18 @@ def _serve(pipe: Any) -> None:
     pipe.send(None)
     while True:
         method, arguments = pipe.recv()
-        pipe.send(getattr(served, method)(*arguments))
+        answer = getattr(served, method)(*arguments)
+        _wait_until_idle()
+        pipe.send(answer)
+
+
+def _wait_until_idle() -> None:
+    """Idle OpenMP threads spin for 0.2 s, which would take a core from the next solver."""
+    for _ in range(50):
+        before = time.process_time()
+        time.sleep(0.02)
+        if time.process_time() - before < 0.002:
+            break
 
 
 def seconds(action: Callable[[], Any], at_least: float = 0.05) -> float:
