@@ -24,6 +24,9 @@ SEARCHES = {  # rows
     "usps": 2500,
     "phishing": 3000,
     "ijcnn1": 6000,
+    "a9a": 3000,
+    "w8a": 3000,
+    "MNIST": 1500,
 }
 PROBABILITIES = ("splice", "svmguide1", "ijcnn1", "pendigits", "usps")
 PLAIN = Workload("", "", {"C": 10})
@@ -79,7 +82,8 @@ def searches(names: list[str], limit: float, factor: float) -> str:
         for solver in filter(peers.installed, ("svmqp", *ALL_PEERS)):
             worker = Worker(Searcher, solver, split)
             worker.call("search", CS[3:4], GAMMAS[4:5])  # loads libraries and starts workers
-            allowed = min(limit, factor * found["svmqp"][0]) if found else limit
+            most = factor if solver == "libsvm" else factor / 4  # the goals are 20x and 5x
+            allowed = min(limit, most * found["svmqp"][0]) if found else limit
             try:
                 found[solver] = worker.call("search", CS, GAMMAS, limit=allowed)
             except TimeoutError:
@@ -135,7 +139,10 @@ def main() -> None:
     parser.add_argument("only", nargs="?", default="", help='a regex for "search: usps" and so on')
     parser.add_argument("--limit", type=float, default=600, help="seconds until a peer is stopped")
     parser.add_argument(
-        "--factor", type=float, default=np.inf, help="or at this many times our time"
+        "--factor",
+        type=float,
+        default=np.inf,
+        help="or libsvm at this many times our time, and the others at a quarter of that",
     )
     arguments = parser.parse_args()
     if names := [name for name in SEARCHES if re.search(arguments.only, f"search: {name}")]:
