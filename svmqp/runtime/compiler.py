@@ -1,26 +1,34 @@
-"""How loops are compiled.
+"""How loops are compiled, and how their machine code is kept for the next run."""
 
-Numba's disk cache notices a change only in the file of the function that Python calls. After
-editing a loop that another file's loop calls, delete the `__pycache__` folders.
-"""
-
+import pickle
+import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, cached_property
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
-from numba import njit
-from numba.core import event
+import numba
+import numpy as np
+from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.serialize import dumps
 
+from svmqp import __version__
 from svmqp.runtime.progress import someone_is_watching
+
+# "import svmqp.a", or "from svmqp.a import b, c". To parse the files would slow every start.
+_IMPORT = re.compile(r"\n(?:import|from) (svmqp[\w.]*)(?: import (\([^)]*|.*))?")
 
 
 def compiled(function: Callable[..., Any], fastmath: tuple[str, ...] = ("contract",)) -> Any:
     """Compile on first use, to run without the interpreter lock and with IEEE division."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": set(fastmath)}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # no writable folder for the cache
-        return njit(**options)(function)
+    loop: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=set(fastmath))
+    if loop is function:  # NUMBA_DISABLE_JIT=1; machine code would not warn of an overflow
+        return np.errstate(all="ignore")(function)
+    loop._cache = _DiskCache(function, fastmath)
+    return loop
 
 
 def compiled_sum(function: Callable[..., Any]) -> Any:
@@ -28,19 +36,80 @@ def compiled_sum(function: Callable[..., Any]) -> Any:
     return compiled(function, ("contract", "reassoc"))
 
 
-class _Notice(event.Listener):
-    """Explains the pause of the first fit after installing."""
+class _DiskCache(NullCache):
+    """One file for each signature of a loop, in the folder that Numba would choose.
 
-    given = False
+    Numba's own cache watches only the loop's file, though the machine code also holds the loops
+    and constants of other files. Here a file begins with a checksum of all that source and of the
+    code. If it does not match, the file is out of date or damaged, and the loop is compiled again.
+    """
 
-    def on_start(self, compilation: Any) -> None:
-        ours = compilation.data["dispatcher"].py_func.__module__.startswith("svmqp")
-        if ours and not self.given and someone_is_watching():
-            self.given = True
-            print("svmqp: compiling for this machine; this takes a few seconds", file=sys.stderr)
+    UNUSABLE = (OSError, RuntimeError)  # the second is Numba's word for "no writable folder"
 
-    def on_end(self, compilation: Any) -> None:
-        pass
+    def __init__(self, function: Callable[..., Any], fastmath: tuple[str, ...]) -> None:
+        self.function, self.fastmath = function, fastmath
+        # Now, not on first use: by then an upgrade may have replaced the files that we run.
+        self.source = _source_digest(function.__module__)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(*self.UNUSABLE):
+            saved = self._file(signature, context.codegen()).read_bytes()
+            checksum, _, code = saved.partition(b" ")
+            if checksum == self._checksum(code):
+                return self._format.rebuild(context, pickle.loads(code))
+        _explain_the_pause()
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(*self.UNUSABLE):
+            if self._format.check_cachable(result):
+                code = dumps(self._format.reduce(result))
+                file = self._file(signature, result.codegen)
+                file.unlink(missing_ok=True)  # it may be another user's, and closed to us
+                file.write_bytes(self._checksum(code) + b" " + code)
+
+    @cached_property
+    def _format(self) -> Any:
+        return CompileResultCacheImpl(self.function)
+
+    def _file(self, signature: Any, processor: Any) -> Path:
+        enclosed = [dumps(cell.cell_contents) for cell in self.function.__closure__ or ()]
+        variant = repr((signature, processor.magic_tuple(), self.fastmath, enclosed))
+        name = f"{self._format.filename_base}.{sha256(variant.encode()).hexdigest()[:16]}.nbc"
+        return Path(self._format.locator.get_cache_path(), name)
+
+    def _checksum(self, code: bytes) -> bytes:
+        return sha256(self.source + code).hexdigest().encode()
 
 
-event.register("numba:compile", _Notice())
+@cache
+def _source_digest(module: str) -> bytes:
+    """A digest of Numba's version and of all the source that can reach the module's loops."""
+    # Our own version is all there is to go by in a program that is shipped without source.
+    sources = [_source(name) for name in _with_its_imports(module)]
+    return sha256("\0".join([numba.__version__, __version__, *sources]).encode()).digest()
+
+
+def _with_its_imports(module: str) -> list[str]:
+    """The module, and each one of ours that it imports, directly or through others."""
+    found = [module]
+    for importer in found:  # which grows as we go
+        for origin, names in _IMPORT.findall("\n" + _source(importer)):
+            for name in origin, *(f"{origin}.{word}" for word in re.findall(r"\w+", names)):
+                if name in sys.modules and name not in found:
+                    found.append(name)
+    return found
+
+
+@cache
+def _source(module: str) -> str:
+    with suppress(AttributeError, ImportError):  # a frozen program, or a prompt
+        return sys.modules[module].__loader__.get_source(module) or ""  # type: ignore[union-attr]
+    return ""
+
+
+@cache  # so that it is said once
+def _explain_the_pause() -> None:
+    if someone_is_watching():
+        print("svmqp: compiling for this machine; this takes a few seconds", file=sys.stderr)
