@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -228,3 +229,12 @@ plot.mistakes([[[1]]], [0], [1])
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stderr.splitlines()[-1].endswith("pip install matplotlib")
+
+
+def test_the_map_of_a_regression_shows_each_cells_best_epsilon():
+    search = SVRCV(Cs=[1, 10], gammas=[1, 2], epsilon=[0, 0.5], cv=2)
+    with warnings.catch_warnings(action="ignore"):
+        ax = plot.search_map(search.fit(LINE, WAVE))
+    scores = search.cv_results_["mean_test_score"].reshape(2, 2, 2)
+    np.testing.assert_allclose(ax.images[0].get_array(), scores.max(axis=1).T)
+    assert ax.get_title().endswith(f"epsilon = {search.best_params_['epsilon']:g}")

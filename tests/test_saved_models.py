@@ -95,6 +95,12 @@ def test_a_saved_model_decides_as_it_did(path, in_empty_folder):
     assert pd.read_csv("out.csv")["prediction"].tolist() == pytest.approx(expected["predict"])
 
 
+def test_a_search_saved_with_a_fixed_epsilon_keeps_it():
+    search = svmqp.load(FOLDER / "svr_cv.svmqp")
+    assert search.epsilon == search.best_estimator_.epsilon == 0.1
+    assert search.best_params_.keys() == {"C", "gamma"}
+
+
 def save_missing():
     def record(path, rows):
         expected = {"rows": rows.tolist()} | outputs(svmqp.load(path), rows)

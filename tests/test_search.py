@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -15,7 +16,9 @@ from sklearn.model_selection import (
     LeaveOneOut,
     ShuffleSplit,
     TimeSeriesSplit,
+    cross_validate,
 )
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from svmqp import SVM, SVMCV, SVR, SVRCV
@@ -35,6 +38,7 @@ def both(X, y, *, kinds=(SVMCV, SVM), Cs=CS, gammas=GAMMAS, cv=3, scoring=None, 
     """Our search and scikit-learn's over our estimator, solved so finely that they must agree."""
     shared = {"tol": 1e-8, **shared}
     grid = {"C": Cs} | ({"gamma": gammas} if gammas else {})
+    grid |= {name: values for name, values in shared.items() if isinstance(values, list)}
     ours = kinds[0](Cs=Cs, gammas=gammas, cv=cv, scoring=scoring, **shared).fit(X, y, **fit or {})
     theirs = GridSearchCV(kinds[1](**shared), grid, cv=cv, scoring=scoring, error_score="raise")
     return ours, theirs.fit(X, y, **fit or {})
@@ -75,7 +79,14 @@ def test_scores_are_those_of_a_grid_search(count, settings):
 
 
 @pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
-@pytest.mark.parametrize("settings", [{}, {"kernel": "linear", "gammas": None, "epsilon": 1}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"epsilon": [2, 0, 0.3]},
+        {"kernel": "linear", "gammas": None, "epsilon": 1},
+        {"kernel": "linear", "gammas": None, "epsilon": [0.5, 1]},
+    ],
+)
 def test_regression(scoring, settings):
     X, y = make_friedman1(120, 5, noise=1, random_state=0)
     assert_same(*both(X, y, kinds=(SVRCV, SVR), scoring=scoring, **settings))
@@ -144,8 +155,10 @@ def test_probabilities_are_calibrated_inside_each_fold():
 
 def test_the_default_grid_follows_the_units():
     X, y = make_friedman1(100, 5, noise=1, random_state=0)
-    plain = SVRCV(epsilon=0.1).fit(X, y)
-    scaled = SVRCV(epsilon=100).fit(1e4 * X, 1e3 * y)
+    plain, scaled = SVRCV().fit(X, y), SVRCV().fit(1e4 * X, 1e3 * y)
+    assert np.unique(plain.cv_results_["param_epsilon"] / y.std()) == pytest.approx(
+        [0.01, 0.1, 0.5]
+    )
     assert 1 / (5 * X.var()) == pytest.approx(plain.cv_results_["param_gamma"][3])
     assert scaled.best_index_ == plain.best_index_
     assert scaled.best_score_ == pytest.approx(plain.best_score_, abs=1e-3)
@@ -239,6 +252,7 @@ def test_ill_conditioned_cells_of_a_large_search_are_exact(kinds):
     X, y = make_classification(1300, 3, n_redundant=0, flip_y=0.05, random_state=0)
     scoring = "roc_auc" if kinds[0] is SVMCV else "neg_mean_squared_error"
     grid = {"Cs": [0.01, 30, 1e4], "gammas": [1e-4, 0.1]}
+    grid |= {"epsilon": 0.1} if kinds[0] is SVRCV else {}
     assert_same(*both(X, y, kinds=kinds, cv=2, scoring=scoring, tol=1e-6, **grid), atol=1e-5)
 
 
@@ -246,3 +260,89 @@ def test_rounding_does_not_grow_along_a_path_from_a_tiny_c():
     X, y = classes()
     error = make_scorer(lambda y, f: np.abs(f - y).mean(), response_method="decision_function")
     assert_same(*both(X, y, Cs=[1e-14, 1e-9, 1e-5, 0.1], scoring=error))
+
+
+@pytest.mark.parametrize("unit", [1e-7, 0.1, 1e5])
+def test_epsilon_is_searched_in_the_units_of_the_targets(unit):
+    X = np.random.default_rng(0).uniform(size=(40, 1))
+    y = unit * (10 + X[:, 0])
+    search = SVRCV().fit(X, y)
+    assert search.score(X, y) > 0.999
+    assert search.best_estimator_.epsilon == search.best_params_["epsilon"] < 0.01 * unit
+    assert "epsilon" not in search.on_edge_
+
+
+def test_a_list_of_epsilons_has_edges_but_none_at_zero():
+    X = np.random.default_rng(0).uniform(size=(40, 1))
+    search = SVRCV(Cs=[10], kernel="linear", epsilon=[0.1, 0.2])
+    with pytest.warns(UserWarning, match="best epsilon, 0.1, is on the edge.*Extend epsilon"):
+        search.fit(X, X[:, 0])
+    assert search.set_params(epsilon=[0, 0.2]).fit(X, X[:, 0]).on_edge_ == []
+    for wrong in -1, [], [0.1, -1], "auto", True:
+        with pytest.raises(ValueError, match=r"epsilon.* must be"):
+            search.set_params(epsilon=wrong).fit(X, X[:, 0])
+
+
+def test_ctrl_c_keeps_the_finished_epsilons():
+    def score(model, X, y):
+        if model.epsilon == 2:
+            raise KeyboardInterrupt
+        return -model.epsilon
+
+    search = SVRCV(Cs=[1, 10], gammas=[1], epsilon=[1, 2, 3], scoring=score, n_jobs=1)
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(*make_friedman1(30, 5, random_state=0))
+    np.testing.assert_array_equal(search.cv_results_["mean_test_score"], [-1, np.nan, np.nan] * 2)
+    assert search.best_params_ == {"C": 1, "epsilon": 1, "gamma": 1}
+
+
+@pytest.mark.filterwarnings("error:The least populated")
+@pytest.mark.parametrize(
+    ("sizes", "folds"), [((4, 3, 3), 5), ((2, 2), 4), ((9, 1), 5), ((8, 1, 1), 5), ((20, 2), 5)]
+)
+@pytest.mark.parametrize("probability", [False, True])
+def test_classes_may_be_smaller_than_the_number_of_folds(sizes, folds, probability):
+    y = np.repeat(range(len(sizes)), sizes)
+    X = y[:, None] + np.random.default_rng(0).normal(0, 0.02, (len(y), 2))
+    search = SVMCV(probability=probability).fit(X, y)
+    assert search.n_splits_ == folds
+    assert search.best_score_ == 1 or probability
+
+
+@pytest.mark.filterwarnings("ignore:The least populated")
+def test_a_small_class_leaves_the_folds_of_a_grid_search():
+    X, y = classes(3, 60)
+    y[[7, 30, 31]] = -1
+    assert_same(*both(X, y, cv=5))
+
+
+@pytest.mark.parametrize(("scoring", "folds"), [(None, 2), ("neg_mean_squared_error", 4)])
+def test_regression_on_fewer_rows_than_folds(scoring, folds):
+    X = np.arange(4.0)[:, None]
+    search = SVRCV(kernel="linear", scoring=scoring).fit(X, 3 * X[:, 0])
+    assert search.n_splits_ == folds
+    assert search.predict([[5]]) == pytest.approx(15, abs=0.2)
+
+
+@pytest.mark.parametrize("kind", [SVMCV, SVRCV])
+def test_metadata_is_routed_to_the_splitter(kind):
+    X, y = classes(rows=60)
+    groups, weight, seen = np.arange(60) // 5, 1.0 + np.arange(60) % 3, []
+
+    class Weighing(GroupKFold):
+        def split(self, X, y=None, groups=None, sample_weight=None):
+            seen.append(sample_weight)
+            return super().split(X, y, groups)
+
+    search = kind(Cs=[1], gammas=[0.1], cv=GroupKFold(2))
+    expected = search.fit(X, y, weight, groups).best_score_
+    with sklearn.config_context(enable_metadata_routing=True):
+        for cv in GroupKFold(2), 2:  # only the first asks for the groups
+            outer = {"cv": GroupKFold(2), "params": {"groups": groups}, "error_score": "raise"}
+            assert len(cross_validate(search.set_params(cv=cv), X, y, **outer)["test_score"]) == 2
+        search.set_params(cv=Weighing(2).set_split_request(groups="site", sample_weight=True))
+        pipeline = make_pipeline(search.set_fit_request(sample_weight=True))
+        assert pipeline.fit(X, y, site=groups, sample_weight=weight)[-1].best_score_ == expected
+    np.testing.assert_array_equal(seen, [weight])
+    with pytest.raises(TypeError, match="site only with metadata routing"):
+        search.fit(X, y, site=groups)

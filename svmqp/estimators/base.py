@@ -184,10 +184,8 @@ class SingleMachine(BaseSVM):
     def _formulation(self) -> Formulation:
         raise NotImplementedError
 
-    def _fit_rows(
-        self, X: Rows, y: Array, sample_weight: Any, settings: Settings, team: Team
-    ) -> None:
-        formulation, weight = self._formulation(), inputs.weights(sample_weight, len(y))
+    def _fit_rows(self, X: Rows, y: Array, weight: Array, settings: Settings, team: Team) -> None:
+        formulation = self._formulation()
         data, rows = self._data(X, weight, team), np.flatnonzero(weight)
         tasks = self._resumed([Task(rows, y[rows])])
         machines = train(data, weight, tasks, formulation, settings, team, self._balanced)

@@ -1,6 +1,7 @@
 """What the classifiers share: labels, one machine for each pair of classes, and voting."""
 
 import copy
+import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from svmqp.model.probability import probabilities
 from svmqp.model.voting import class_pairs, class_scores
 from svmqp.model.winners import winners
 from svmqp.runtime.arrays import Array
+from svmqp.training.advice import measurements_as_labels
 from svmqp.training.assembly import pair_model
 from svmqp.training.calibration import calibration_folds
 from svmqp.training.fit import pair_tasks, train
@@ -41,6 +43,8 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
     def _labelled(self, X: Any, y: Any, sample_weight: Any) -> Labelled:
         X = inputs.samples(self, X, reset=True)
         classes, labels = inputs.labels(self, y, X.shape[0])
+        if message := measurements_as_labels(classes[labels]):
+            warnings.warn(message, stacklevel=3)
         sample_weight = inputs.weights(sample_weight, len(labels))
         return labelled(X, classes, labels, sample_weight, self.class_weight)
 

@@ -3,16 +3,46 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterable
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import r2_score
+from sklearn.model_selection import PredefinedSplit, check_cv
 
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.training.calibration import calibration_folds
 from svmqp.training.data import Data
 from svmqp.training.labels import Labelled, labelled
 from svmqp.training.search import FEW_FOLDS, Outcome
+
+
+def split(
+    cv: Any, X: Rows, y: Array, given: Labelled | None, by_r2: bool, **metadata: Any
+) -> Iterable[tuple[Any, Any]]:
+    """The training and test rows of each fold. A number of folds adapts to very few rows."""
+    splitter = check_cv(cv, y, classifier=given is not None)
+    if isinstance(cv, Integral | None):
+        if given is None:
+            most = len(y) // 2 if by_r2 else len(y)  # R² needs two test rows
+            splitter.n_splits = min(splitter.n_splits, max(2, most))
+        elif np.bincount(given.labels[given.weight > 0]).min() < splitter.n_splits:
+            return PredefinedSplit(_dealt(given, splitter.n_splits)).split()
+    groups = metadata.pop("groups")
+    return splitter.split(X, y, groups, **metadata)
+
+
+def _dealt(given: Labelled, folds: int) -> Array:
+    """Each row's fold as in `StratifiedKFold`, which needs large classes; −1 for no fold."""
+    rows = np.flatnonzero(given.weight)
+    _, first, labels, sizes = np.unique_all(given.labels[rows])
+    if sizes.max() == 1:
+        raise ValueError("Every class has a single row, so none can be held out to score a fit.")
+    order, turn = np.argsort(first[labels], kind="stable"), np.arange(len(rows)) % folds
+    fold = np.full(len(given.labels), -1)
+    fold[rows[order]] = turn[np.lexsort((turn, first[labels[order]]))]
+    fold[rows[sizes[labels] == 1]] = -1  # a class cannot do without its only row
+    return fold
 
 
 class Fold(NamedTuple):

@@ -103,7 +103,12 @@ def targets(estimator: Any, y: Any, count: int) -> Array:
 def labels(estimator: Any, y: Any, count: int) -> tuple[Array, Array]:
     """The sorted classes, and each row's position among them."""
     y = targets(estimator, y, count)
-    if y.dtype.kind not in "iubf" or (y.dtype.kind == "f" and (y != y.round()).any()):
+    if y.dtype.kind == "f" and len(fractions := y[y != y.round()]):
+        raise ValueError(
+            f"Unknown label type: continuous. y has values such as {fractions[0]}, and classes "
+            "must be whole numbers or strings. To predict a number, use SVR."
+        )
+    if y.dtype.kind not in "iubf":
         check_classification_targets(y)
     return encoded(y)
 

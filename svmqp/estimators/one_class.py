@@ -49,7 +49,8 @@ class OneClassSVM(OutlierMixin, SingleMachine):
         """Fit to samples X; y is ignored. A row of weight k counts as k copies of it."""
         with self._fitting() as (settings, team):
             X = inputs.samples(self, X, reset=True)
-            self._fit_rows(X, np.ones(X.shape[0]), sample_weight, settings, team)
+            weight = inputs.weights(sample_weight, X.shape[0])
+            self._fit_rows(X, np.ones(len(weight)), weight, settings, team)
         return self
 
     def decision_function(self, X: Any) -> Array:

@@ -1,6 +1,6 @@
 """What each parameter may be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from numbers import Integral, Real
 from typing import Any
 
@@ -74,9 +74,9 @@ RULES: dict[str, tuple[Test, str]] = {
 }
 
 
-def check_parameters(estimator: Any) -> None:
+def check_parameters(estimator: Any, searched: Container[str] = ()) -> None:
     for name, value in vars(estimator).items():
-        if name in RULES and not RULES[name][0](value):
+        if name in RULES and name not in searched and not RULES[name][0](value):
             raise ValueError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be {RULES[name][1]}. "
                 f"Got {value!r} instead."
@@ -87,8 +87,7 @@ def grid(name: str, values: Any, default: Any) -> Any:
     """One axis of a search as an array."""
     if values is None:
         return default
-    if not (np.ndim(values) == 1 and len(values) and all(RULES["tol"][0](v) for v in values)):
-        raise ValueError(
-            f"{name} must be a list of positive, finite numbers. Got {values!r} instead."
-        )
+    allowed, words = RULES["epsilon" if name == "epsilon" else "tol"]
+    if not (np.ndim(values) == 1 and len(values) and all(map(allowed, values))):
+        raise ValueError(f"{name} must be a list, each entry {words}. Got {values!r} instead.")
     return np.array(values, dtype=np.float64)

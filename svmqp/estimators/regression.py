@@ -1,5 +1,6 @@
 """Support vector regression."""
 
+import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from svmqp.estimators import inputs
 from svmqp.estimators.base import SingleMachine, store
 from svmqp.problem import formulations
 from svmqp.runtime.arrays import Array
+from svmqp.training.advice import targets_inside_tube
 from svmqp.training.machine import Formulation
 
 
@@ -20,7 +22,13 @@ class BaseRegressor(RegressorMixin, SingleMachine):
         """Fit to samples X and numbers y. A row of weight k counts as k copies of it."""
         with self._fitting() as (settings, team):
             X = inputs.samples(self, X, reset=True)
-            self._fit_rows(X, inputs.values(self, y, X.shape[0]), sample_weight, settings, team)
+            y, weight = (
+                inputs.values(self, y, X.shape[0]),
+                inputs.weights(sample_weight, X.shape[0]),
+            )
+            if message := targets_inside_tube(y[weight > 0], getattr(self, "epsilon", 0)):
+                warnings.warn(message, stacklevel=2)
+            self._fit_rows(X, y, weight, settings, team)
         return self
 
     def predict(self, X: Any) -> Array:

@@ -1,23 +1,25 @@
-"""Estimators that choose C and gamma by cross-validation."""
+"""Estimators that choose C, gamma and epsilon by cross-validation."""
 
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from numbers import Real
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp.estimators import inputs
 from svmqp.estimators.base import store, with_kernel_tags
 from svmqp.estimators.classifier import wants_probabilities
-from svmqp.estimators.folds import Folds
+from svmqp.estimators.folds import Folds, split
 from svmqp.estimators.parameters import check_parameters, grid
 from svmqp.estimators.regression import SVR
 from svmqp.estimators.svm import SVM
@@ -28,6 +30,8 @@ from svmqp.training.search import Search
 
 DEFAULT_CS = np.array([0.01, 0.1, 1, 10, 100, 1000])
 DEFAULT_GAMMAS = 4.0 ** np.arange(-3, 3)  # times gamma="scale"
+DEFAULT_EPSILONS = np.array([0.01, 0.1, 0.5])  # times the spread of y; each costs a whole search
+_GRIDS = {"C": "Cs", "epsilon": "epsilon", "gamma": "gammas"}
 _OF_THE_WINNER = ("classes_", "n_features_in_", "feature_names_in_", "certificate_", "n_iter_")
 
 
@@ -38,6 +42,7 @@ class BaseSearch(BaseEstimator):
     scoring: Any
     kernel: Any
     _base: Callable[..., Any]
+    __metadata_request__fit: ClassVar = {"groups": False}  # it is for the splitter to ask for them
 
     def __sklearn_tags__(self) -> Any:
         return with_kernel_tags(super().__sklearn_tags__(), self.kernel)
@@ -50,12 +55,24 @@ class BaseSearch(BaseEstimator):
             return getattr(self.best_estimator_, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Score every cell of the grid, then fit the best to all rows. `groups` go to `cv`."""
-        check_parameters(self)
-        own = ("Cs", "gammas", "cv", "scoring")
+    def get_metadata_routing(self) -> MetadataRouter:
+        """The search takes `sample_weight` if asked to, and whatever its splitter requests."""
+        to_split = MethodMapping().add(caller="fit", callee="split")
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(splitter=self.cv, method_mapping=to_split)
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **metadata: Any
+    ) -> Self:
+        """Score every cell of the grid, then fit the best to all rows.
+
+        `groups` go to `cv` and so, under metadata routing, does all else that it requests.
+        """
+        own = ["Cs", "gammas", "cv", "scoring"] + ["epsilon"] * self._searches_epsilon
+        check_parameters(self, searched=["epsilon"] * self._searches_epsilon)
         shared = {name: value for name, value in self.get_params(False).items() if name not in own}
-        results = self._search(self._base(**shared), X, y, sample_weight, groups)
+        for_splitter = self._routed(sample_weight, groups, metadata)
+        results = self._search(self._base(**shared), X, y, sample_weight, for_splitter)
         best = results["params"][results["rank_test_score"].argmin()]
         winner = self._base(**shared, **best).fit(X, y, sample_weight)
         self._report(results)
@@ -63,18 +80,34 @@ class BaseSearch(BaseEstimator):
         for name in self.on_edge_:
             warnings.warn(
                 f"The best {name}, {best[name]:g}, is on the edge of the grid, so a better one "
-                f"may lie beyond it. Extend {name}s.",
+                f"may lie beyond it. Extend {_GRIDS[name]}.",
                 stacklevel=2,
             )
         return self
 
-    def _search(self, base: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
+    @property
+    def _searches_epsilon(self) -> bool:
+        return not isinstance(getattr(self, "epsilon", 0), Real)
+
+    def _routed(self, sample_weight: Any, groups: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+        """The splitter's arguments after X and y."""
+        if get_config()["enable_metadata_routing"]:
+            named = {"sample_weight": sample_weight, "groups": groups}
+            metadata = metadata | {name: v for name, v in named.items() if v is not None}
+            requested = process_routing(self, "fit", **metadata).splitter.split
+            return {"groups": groups} | requested
+        if metadata:
+            raise TypeError(f"fit takes {', '.join(metadata)} only with metadata routing enabled.")
+        return {"groups": groups}
+
+    def _search(
+        self, base: Any, X: Any, y: Any, sample_weight: Any, for_splitter: dict[str, Any]
+    ) -> dict[str, Any]:
         template, given = base.__sklearn_clone__(), None
         if is_classifier(self):
             given = base._labelled(X, y, sample_weight)
             X, y, weight = given.X, inputs.targets(self, y, len(given.labels)), given.weight
-            tasks = pair_tasks(given.labels, len(given.classes), weight)
-            formulation, unit = formulations.classification, 1.0
+            tasks, unit = pair_tasks(given.labels, len(given.classes), weight), 1.0
         else:
             X = inputs.samples(base, X, reset=True)
             y, weight = (
@@ -82,43 +115,60 @@ class BaseSearch(BaseEstimator):
                 inputs.weights(sample_weight, X.shape[0]),
             )
             tasks = [Task(weight.nonzero()[0], y[weight > 0])]
-            formulation = partial(formulations.regression, epsilon=base.epsilon)
-            unit = float(y[weight > 0].std()) or 1.0  # C has the unit of y
+            unit = _spread(y, weight)  # C and epsilon have the unit of y
         if sample_weight is not None:
             sample_weight = inputs.weights(sample_weight, len(y))
-        splits = check_cv(self.cv, y, classifier=given is not None).split(X, y, groups)
         default = self.scoring in (None, "accuracy" if given else "r2")
         scorer = None if default else get_scorer(self.scoring)
+        splits = split(self.cv, X, y, given, by_r2=default, **for_splitter)
         folds = Folds(template, X, y, sample_weight, given, splits, scorer)
 
         with base._team() as team:
             data = base._data(X, given.sample_weight if given else weight, team)
-            axes = {"C": grid("Cs", self.Cs, unit * DEFAULT_CS)}
-            if self.kernel in ("rbf", "poly", "sigmoid"):
-                axes["gamma"] = grid("gammas", self.gammas, data.kernel.gamma * DEFAULT_GAMMAS)
+            axes = self._axes(unit, data.kernel.gamma)
             Cs, order = np.unique(axes["C"], return_inverse=True)
             gammas = axes.get("gamma", np.zeros(1))
-            search = Search(data, weight, tasks, formulation, base._settings(), Cs, gammas, folds)
-            try:
-                search.run(team)
-            except KeyboardInterrupt:
-                if np.isfinite(search.scores).all(axis=2).any():
-                    self.__dict__.pop("best_estimator_", None)  # it belongs to another search
-                    self._report(_results(axes, search.scores[order]))
-                raise
-        if np.isnan(search.scores).any(axis=2).all():
+            tubes = [{"epsilon": e} for e in axes["epsilon"]] if "epsilon" in axes else [{}]
+            scores = np.full((len(Cs), len(tubes), len(gammas), folds.folds), np.nan)
+            settings, unproven = base._settings(), 0
+            for k, tube in enumerate(tubes):
+                template.set_params(**tube)
+                formulation = (
+                    formulations.classification
+                    if given
+                    else partial(formulations.regression, epsilon=template.epsilon)
+                )
+                search = Search(data, weight, tasks, formulation, settings, Cs, gammas, folds)
+                search.scores = scores[:, k]  # filled in place, so that Ctrl-C loses nothing
+                try:
+                    search.run(team)
+                except KeyboardInterrupt:
+                    if np.isfinite(scores).all(axis=-1).any():
+                        self.__dict__.pop("best_estimator_", None)  # it belongs to another search
+                        self._report(_results(axes, scores[order]))
+                    raise
+                unproven += search.unproven.sum()
+        if np.isnan(scores).any(axis=-1).all():
             raise ValueError(
                 "scoring gave NaN in every cell of the grid; choose another, or other cv."
             )
-        if search.unproven.any():
+        if unproven:
             warnings.warn(
-                f"{search.unproven.sum()} of {search.unproven.size} fits did not reach tol, so "
-                "their scores are approximate. Scale the features, lower the largest C, or raise "
-                "max_iter.",
+                f"{unproven} of {scores.size} fits did not reach tol, so their scores are "
+                "approximate. Scale the features, lower the largest C, or raise max_iter.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        return _results(axes, search.scores[order])
+        return _results(axes, scores[order])
+
+    def _axes(self, unit: float, scale: float) -> dict[str, Array]:
+        """The values of each parameter that is searched, in the order of `GridSearchCV`."""
+        axes = {"C": grid("Cs", self.Cs, unit * DEFAULT_CS)}
+        if self._searches_epsilon:
+            axes["epsilon"] = grid("epsilon", self.epsilon, unit * DEFAULT_EPSILONS)
+        if self.kernel in ("rbf", "poly", "sigmoid"):
+            axes["gamma"] = grid("gammas", self.gammas, scale * DEFAULT_GAMMAS)
+        return axes
 
     def _report(self, results: dict[str, Any]) -> None:
         self.cv_results_ = results
@@ -126,11 +176,13 @@ class BaseSearch(BaseEstimator):
         self.best_index_ = int(results["rank_test_score"].argmin())
         self.best_params_ = results["params"][self.best_index_]
         self.best_score_ = float(results["mean_test_score"][self.best_index_])
-        self.on_edge_ = [
-            name
-            for name, best in self.best_params_.items()
-            if np.ptp(axis := results[f"param_{name}"]) and best in (axis.min(), axis.max())
-        ]
+        self.on_edge_ = [name for name in self.best_params_ if self._is_on_edge(name)]
+
+    def _is_on_edge(self, name: str) -> bool:
+        best, axis = self.best_params_[name], self.cv_results_[f"param_{name}"]
+        if name == "epsilon" and (best == 0 or self.epsilon is None):
+            return False  # nothing lies below 0, and the default goes from thin to very wide
+        return bool(np.ptp(axis)) and best in (axis.min(), axis.max())
 
     def _winner(self) -> Any:
         check_is_fitted(self)
@@ -144,9 +196,15 @@ class BaseSearch(BaseEstimator):
         return self._winner().summary()
 
 
+def _spread(y: Array, weight: Array) -> float:
+    """The weighted standard deviation, or 1 if y is constant."""
+    deviation = y - np.average(y, weights=weight)
+    return float(np.average(deviation**2, weights=weight) ** 0.5) if np.ptp(y[weight > 0]) else 1.0
+
+
 def _results(axes: dict[str, Array], scores: Array) -> dict[str, Any]:
-    """The table of `GridSearchCV`, in its order: for each C, each gamma."""
-    cells = scores.reshape(-1, scores.shape[2])
+    """The table of `GridSearchCV`, in its order: the last axis varies fastest."""
+    cells = scores.reshape(-1, scores.shape[-1])
     columns = dict(
         zip(axes, map(np.ravel, np.meshgrid(*axes.values(), indexing="ij")), strict=True)
     )
@@ -219,7 +277,11 @@ class SVMCV(ClassifierMixin, BaseSearch):
 
 
 class SVRCV(RegressorMixin, BaseSearch):
-    """The same search over `SVR`. The default score is R², and the default Cs grow with y."""
+    """The same search over `SVR`. The default score is R², and the default Cs grow with y.
+
+    `epsilon` is searched too: by default 0.01, 0.1 and 0.5 times the standard deviation of y.
+    A list is the grid, and a number fixes it.
+    """
 
     _base = SVR
 
@@ -233,7 +295,7 @@ class SVRCV(RegressorMixin, BaseSearch):
         kernel: Any = "rbf",
         degree: int = 3,
         coef0: float = 0.0,
-        epsilon: float = 0.1,
+        epsilon: Any = None,
         tol: float = 1e-3,
         cache_size: float | str = "auto",
         verbose: bool | int | None = None,

@@ -51,7 +51,10 @@ def search_map(search: Any, *, ax: Axes | None = None) -> Axes:
         axis.set_ticks(range(len(names))[::step], names[::step], size="small", **PLAIN)
     ax.set(xlabel="C", ylabel="gamma")
     title = f"best: {high:#.4g} at C = {Cs[columns[best]]}, gamma = {gammas[rows[best]]}"
-    ax.set_title(title.removesuffix(", gamma = –").replace("C = –, ", ""), size="medium", **PLAIN)
+    title = title.removesuffix(", gamma = –").replace("C = –, ", "")
+    if "epsilon" in settings[best]:
+        title += f", epsilon = {settings[best]['epsilon']:.3g}"
+    ax.set_title(title, size="medium", **PLAIN)
     return ax
 
 
