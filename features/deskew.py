@@ -1,9 +1,12 @@
 """Setting slanted handwriting upright, by a shear that its moments give."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.features.images import Images, opencv
+from svmqp.features.images import Images
+from svmqp.runtime.compiler import compiled
 
 Values = NDArray[np.float64]  # one for each image
 
@@ -30,25 +33,71 @@ def _slant_and_centroid(images: Images) -> tuple[Values, Values, Values]:
 
     The central moments are μ_pq = Σ I(x, y) (x − x̄)ᵖ (y − ȳ)^q.
     """
-    n, height, width = images.shape
-    y, x = np.indices((height, width), dtype=np.float64).reshape(2, -1)
-    # Sums of whole numbers are exact, so the order in which BLAS adds them cannot matter.
-    ink = images.reshape(n, -1).astype(np.float64)
-    m00, m10, m01, m11, m02 = (ink @ np.stack([x**0, x, y, x * y, y * y], axis=1)).T
+    m00, m10, m01, m11, m02 = _moments(images)
     x_mean, y_mean = m10 / np.maximum(m00, 1), m01 / np.maximum(m00, 1)
     mu11 = m11 - m10 * y_mean
     mu02 = m02 - m01 * y_mean
-    return np.divide(mu11, mu02, out=np.zeros(n), where=mu02 >= 0.01), x_mean, y_mean
+    return np.divide(mu11, mu02, out=np.zeros_like(mu11), where=mu02 >= 0.01), x_mean, y_mean
+
+
+@compiled
+def _moments(images: Images) -> NDArray[np.float64]:
+    """m_pq = Σ I(x, y) xᵖ y^q, for pq = 00, 10, 01, 11 and 02, as (5, n). The sums are exact."""
+    n, height, width = images.shape
+    m = np.empty((5, n))
+    for i in range(n):
+        m00 = m10 = m01 = m11 = m02 = 0.0
+        for y in range(height):
+            ink = ink_x = np.int64(0)
+            for x in range(width):
+                level = np.int64(images[i, y, x])
+                ink, ink_x = ink + level, ink_x + level * x
+            m00, m01, m02 = m00 + ink, m01 + ink * y, m02 + ink * y * y
+            m10, m11 = m10 + ink_x, m11 + ink_x * y
+        m[0, i], m[1, i], m[2, i], m[3, i], m[4, i] = m00, m10, m01, m11, m02
+    return m
 
 
 def _sheared(images: Images, s: Values, dx: Values, dy: Values, height: int, width: int) -> Images:
-    """new(x, y) = I(x + s·y + dx, y + dy), interpolated linearly."""
-    cv2 = opencv("HOG")
-    maps = np.tile(np.eye(2, 3, dtype=np.float32), (len(images), 1, 1))
-    maps[:, 0, 1], maps[:, 0, 2], maps[:, 1, 2] = s, dx, dy
+    """new(x, y) = I(x + s·y + dx, y + dy), interpolated linearly, with I = 0 outside the image.
 
+    This is OpenCV's `warpAffine`, but OpenCV 4 rounds positions to 1/32 of a pixel, and a saved
+    model must not change with an upgrade. So it is done here, in float32 as OpenCV 5 does it.
+    """
     sheared = np.empty((len(images), height, width), dtype=np.uint8)
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    for image, matrix, canvas in zip(images, maps, sheared, strict=True):
-        cv2.warpAffine(image, matrix, (width, height), canvas, flags)
+    _shear(images, np.stack([s, dx, dy], axis=1).astype(np.float32), sheared)
     return sheared
+
+
+@compiled
+def _shear(images: Images, maps: NDArray[np.float32], sheared: Images) -> None:
+    n, height, width = sheared.shape
+    # A new row lies between two rows of the image, moved sideways by the same amount.
+    above, below = np.empty(width + 1, np.float32), np.empty(width + 1, np.float32)
+    for i in range(n):
+        s, dx, dy = maps[i]
+        for y in range(height):
+            shift, row = np.float64(s) * y + dx, np.float32(y) + dy
+            left, top = math.floor(shift), math.floor(row)
+            _copy_row(images[i], top, left, above)
+            _copy_row(images[i], top + 1, left, below)
+            down = row - np.float32(top)
+            for x in range(width):
+                right = np.float32(x + shift) - np.float32(x + left)
+                upper = _between(above[x], above[x + 1], right)
+                lower = _between(below[x], below[x + 1], right)
+                sheared[i, y, x] = np.rint(_between(upper, lower, down))
+
+
+@compiled
+def _copy_row(image: Images, y: int, left: int, row: NDArray[np.float32]) -> None:
+    """row[x] = I(left + x, y)."""
+    height, width = image.shape
+    for x in range(len(row)):
+        row[x] = image[y, left + x] if 0 <= y < height and 0 <= left + x < width else 0
+
+
+@compiled
+def _between(a: np.float32, b: np.float32, t: np.float32) -> np.float32:
+    """a + t·(b − a). The product is exact in float64, so every processor rounds alike."""
+    return np.float32(a + np.float64(t) * (b - a))

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from sklearn.base import clone
 from sklearn.datasets import load_digits
 from sklearn.pipeline import make_pipeline
@@ -9,6 +10,7 @@ from sklearn.svm import SVC
 
 from svmqp.datasets import load_mnist
 from svmqp.features import HOG
+from svmqp.features.deskew import _sheared
 
 cv2 = pytest.importorskip("cv2")
 
@@ -20,12 +22,12 @@ def noise(n, height, width):
 
 
 def one_image_at_a_time(image, height, width):
-    """The recipe with OpenCV's own moments and borders, and a plain loop for the histogram."""
+    """The recipe with OpenCV's moments and borders, SciPy's shear, and a plain loop."""
     moments = cv2.moments(image)
     s = moments["mu11"] / moments["mu02"] if abs(moments["mu02"]) >= 0.01 else 0
-    shear = np.float32([[1, s, -s * height / 2], [0, 1, 0]])
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    upright = cv2.warpAffine(image, shear, (width, height), flags=flags)
+    shear = [[1, 0, 0], [s, 1, -s * height / 2]]
+    exact = ndimage.affine_transform(image, shear, 0, (height, width), float, 1, "grid-constant")
+    upright = np.rint(exact).astype(np.uint8)
     length, angle = cv2.cartToPolar(
         cv2.Sobel(upright, cv2.CV_32F, 1, 0), cv2.Sobel(upright, cv2.CV_32F, 0, 1)
     )
@@ -46,7 +48,6 @@ def sixes_and_fours(data_dir):
     return select("train"), select("test")
 
 
-@pytest.mark.skipif(cv2.__version__.startswith("4."), reason="OpenCV 4 warps more coarsely")
 def test_classic_reproduces_the_published_features(sixes_and_fours, classic_hog_file):
     (train, _), (test, _) = sixes_and_fours
     expected = np.load(classic_hog_file)
@@ -72,6 +73,32 @@ def test_agrees_with_a_loop_over_single_images(size):
     hellinger = np.sqrt(whole / whole.sum(axis=1, keepdims=True))
     np.testing.assert_allclose(HOG().transform(images), hellinger, rtol=1e-6)
     np.testing.assert_allclose(HOG.classic().transform(images), cropped, rtol=1e-6)
+
+
+@pytest.mark.skipif(cv2.__version__.startswith("4."), reason="OpenCV 4 warps more coarsely")
+@pytest.mark.parametrize("size", [(28, 28), (9, 50), (1, 1)])
+def test_the_shear_is_opencv_5s(size):
+    rng, images = np.random.default_rng(1), noise(200, *size)
+    maps = rng.normal(0, 1, (3, 200)) * 10 ** rng.uniform(-2, 2, (3, 200))  # some far outside
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    expected = [
+        cv2.warpAffine(image, np.float32([[1, s, dx], [0, 1, dy]]), (30, 20), flags=flags)
+        for image, s, dx, dy in zip(images, *maps, strict=True)
+    ]
+    # OpenCV's own builds round a tie either way.
+    apart = np.abs(_sheared(images, *maps, 20, 30) - np.int16(expected))
+    assert apart.max() <= 1
+    assert apart.mean() < 1e-4
+
+
+# Σ k·feature_k over the first 100 of scikit-learn's digits, as OpenCV 5.1's `warpAffine` gave it.
+@pytest.mark.parametrize(
+    ("recipe", "expected"),
+    [("default", 13822.95423), ("classic", 22842934.18), ("multiscale", 3824097.438)],
+)
+def test_the_values_are_those_of_opencv_5_under_any_version(recipe, expected):
+    features = HOG(recipe).transform(15 * load_digits().images[:100])
+    assert np.sum(features @ np.arange(features.shape[1])) == pytest.approx(expected, rel=1e-7)
 
 
 def multiscale_by_plain_loops(image):
