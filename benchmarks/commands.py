@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.data import path
+from benchmarks.data_sets import path
 from svmqp.files.content import read_content
 
 Command = list[str | Path]
