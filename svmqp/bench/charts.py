@@ -1,10 +1,11 @@
 """The chart beside each table of the page."""
 
 import io
+from collections.abc import Callable
 from typing import Any
 
+from svmqp.bench.findings import OURS, Report, Row
 from svmqp.bench.layout import rounded
-from svmqp.bench.rows import Report
 from svmqp.plot.canvas import GREY, INK, PLAIN, colour
 from svmqp.runtime.optional import require
 
@@ -13,6 +14,12 @@ SOLVER_MARKS = {
     "libsvm": {"color": colour(1), "marker": "s"},
     "qp": {"color": colour(2), "marker": "D"},
     "smo": {"color": colour(0), "marker": "o"},
+}
+ROUNDING = 1e-16  # float64 resolves no smaller violation, and a log scale has no zero
+PANELS: dict[str, Callable[[Row], float]] = {
+    "milliseconds to fit": lambda row: 1000 * (row.fit_seconds or 0),
+    "milliseconds to predict": lambda row: 1000 * (row.predict_seconds or 0),
+    "exactness: the KKT violation": lambda row: max(row.kkt_violation or 0, ROUNDING),
 }
 
 
@@ -26,7 +33,7 @@ def chart(report: Report) -> tuple[bytes, str]:
         from matplotlib.figure import Figure
 
         figure = Figure(layout="constrained")
-        draw = _errors_and_seconds if report.compares_front_ends else _fit_times
+        draw = _errors_and_seconds if report.compares_front_ends else _solvers
         description = draw(figure, report)
         for ax in figure.axes:
             ax.spines[["top", "right", "left"]].set_visible(False)
@@ -36,23 +43,37 @@ def chart(report: Report) -> tuple[bytes, str]:
     return picture.getvalue(), description
 
 
-def _fit_times(figure: Any, report: Report) -> str:
-    problems = list(dict.fromkeys(row.problem for row in report.rows if row.kernel))
-    figure.set_size_inches(8.6, 0.9 + 0.32 * len(problems))
-    ax = figure.subplots()
-    for solver, marks in SOLVER_MARKS.items():
-        timed = [row for row in report.rows if row.solver == solver and row.fit_seconds]
-        places = [problems.index(row.problem) for row in timed]
-        times = [1000 * (row.fit_seconds or 0) for row in timed]
-        ax.scatter(times, places, 30, label=solver, zorder=3, alpha=0.9, **marks)
-    ax.set_yticks(range(len(problems)), problems, **PLAIN)
-    ax.set(xscale="log", xlabel="milliseconds to fit", ylim=(len(problems) - 0.5, -0.5))
-    ax.locator_params("x", subs=(1, 3))
-    ax.xaxis.set_major_formatter("{x:,g}")
-    ax.xaxis.set_minor_formatter("")
-    ax.grid(alpha=0.25)
+def _solvers(figure: Any, report: Report) -> str:
+    problems = {name: rows for name, rows in report.problems.items() if rows[0].kernel}
+    figure.set_size_inches(8.6, 1.1 + 0.45 * len(problems))
+    axes = figure.subplots(1, len(PANELS), sharey=True)
+    for ax, (label, figure_of) in zip(axes, PANELS.items(), strict=True):
+        for slot, (solver, marks) in enumerate(SOLVER_MARKS.items()):
+            # Each solver has its own height in the row, so that equal figures hide none.
+            dots = [
+                (figure_of(row), place + 0.16 * (slot - 1.5))
+                for place, rows in enumerate(problems.values())
+                for row in rows
+                if row.solver == solver and row.fit_seconds
+            ]
+            name = solver + " (ours)" * (solver in OURS) if ax is axes[0] else None
+            ax.scatter([x for x, _ in dots], [y for _, y in dots], 20, label=name, **marks)
+        for place in range(0, len(problems), 2):
+            ax.axhspan(place - 0.5, place + 0.5, color=GREY, alpha=0.1, linewidth=0, zorder=0)
+        ax.set(xscale="log", xlabel=label, xmargin=0.08)
+        ax.xaxis.set_minor_formatter("")
+        ax.grid(axis="x", alpha=0.25)
+    for ax in axes[:2]:
+        low, high = ax.get_xlim()
+        ax.locator_params("x", subs=(1, 3) if high < 300 * low else (1,))
+        ax.xaxis.set_major_formatter("{x:,g}")
+    axes[2].locator_params("x", numticks=5)
+    names = [name.replace(", ", "\n", 1) for name in problems]
+    axes[0].set_yticks(range(len(problems)), names, **PLAIN)
+    axes[0].set_ylim(len(problems) - 0.5, -0.5)
     figure.legend(loc="outside upper right", ncols=len(SOLVER_MARKS), frameon=False)
-    return "The fit time of each solver on each problem"
+    figure.supxlabel("In every panel, further left is better.", fontsize="medium")
+    return "The fit time, prediction time and exactness of each solver on each problem"
 
 
 def _errors_and_seconds(figure: Any, report: Report) -> str:

@@ -1,11 +1,13 @@
 """The command line. It imports nothing heavy, so that --help and mistakes answer at once."""
 
 import argparse
+import io
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from svmqp.bench.messages import BenchError, say
+from svmqp.bench.notices import BenchError, say
 from svmqp.bench.plug_in import load_transformer
 
 DEFAULT = ("mnist", "uci")
@@ -24,6 +26,8 @@ libsvm's objective; 2 if the bench could not run."""
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the bench with command-line arguments, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may be outside its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         options = _parser().parse_args(argv)
         for path in filter(None, (options.json, options.report)):
@@ -32,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise BenchError("--json and --report need different files")
         transformers = {name: load_transformer(name) for name in options.front_end}
 
-        from svmqp.bench.run import run
+        from svmqp.bench.experiments import run
 
         return run(
             list(dict.fromkeys(options.experiments or DEFAULT)),

@@ -7,10 +7,9 @@ from statistics import fmean, median
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from svmqp.bench.measure import Trial, measure
-from svmqp.bench.rows import Report, Row
-from svmqp.bench.task import Task
-from svmqp.bench.verdict import regressions
+from svmqp.bench.contenders import Task
+from svmqp.bench.findings import Report, Row
+from svmqp.bench.trials import Trial, measure, regressions
 
 
 def compare(
@@ -23,6 +22,7 @@ def compare(
     trials = [measure(task, runs) for task in splits]
     truth = [task.y_test for task in splits]
     libsvm = [split["libsvm"] for split in trials]
+    rows = []
     for solver in runs:
         own = [split[solver] for split in trials]
         row = blank_row(report, features, solver, splits)
@@ -33,7 +33,8 @@ def compare(
                 row = replace(
                     row, accuracy_handwriting=fmean(own[0].predicted_own == splits[0].y_own)
                 )
-        report.rows.append(row)
+        rows.append(row)
+    report.rows += _with_shortfalls(rows)
     for number, split in enumerate(trials, start=1):
         where = row.problem + (f", split {number}" if len(splits) > 1 else "")
         report.failures += [f"{where}: {fault}" for fault in regressions(split)]
@@ -83,6 +84,18 @@ def _audited(row: Row, trials: Sequence[Trial]) -> Row:
         dual_objective=fmean(audit.dual_objective for audit in audits),
         kkt_violation=float(np.max([audit.kkt_violation for audit in audits])),
     )
+
+
+def _with_shortfalls(rows: list[Row]) -> list[Row]:
+    """The best dual objective that has a certificate stands for the optimum."""
+    certified = [row.dual_objective for row in rows if row.status == "optimal"]
+    optimum = max(filter(None, certified), default=None)
+    return [
+        row
+        if optimum is None or row.dual_objective is None
+        else replace(row, shortfall=1 - row.dual_objective / optimum)
+        for row in rows
+    ]
 
 
 def _against_libsvm(row: Row, trials: Sequence[Trial], libsvm: Sequence[Trial]) -> Row:

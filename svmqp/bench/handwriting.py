@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from svmqp.bench.messages import BenchError
+from svmqp.bench.findings import HANDWRITING, Report
+from svmqp.bench.notices import BenchError
 from svmqp.features import CenterDigit, picture_files, read_pictures
 
 FOLDER_NAMES = list("0123456789")
@@ -25,6 +26,9 @@ class Handwriting:
 
     def score_column(self) -> dict[str, str]:
         return {"own\nhand": "accuracy_handwriting"} if self else {}
+
+    def keep_mistakes(self, report: Report, model: str, predicted: np.ndarray) -> None:
+        report.keep_if_fewest(HANDWRITING, model, self.images, self.labels, predicted, self.files)
 
     def only(self, digits: Collection[int]) -> "Handwriting":
         rows = np.isin(self.labels, list(digits))

@@ -1,16 +1,16 @@
 """A report's figures as the text of a table, for the terminal and for the page."""
 
 import math
-from itertools import groupby
 from typing import NamedTuple
 
-from svmqp.bench.rows import Report, Row
+from svmqp.bench.findings import Report, Row
 
 SOLVERS_LEGEND = (
-    "x libsvm: libsvm's fit time over this one; above 1 is faster. KKT: the largest violation "
-    "of the optimality conditions, in float64. agree: share of test predictions equal to "
-    "libsvm's. The textbook call runs on the slow, single-threaded BLAS in cvxopt's wheel, "
-    "which flatters any ratio against it."
+    "x libsvm: libsvm's fit time over this one; above 1 is faster. pred: the time to predict. "
+    "SVs: support vectors. dual objective: what every solver maximises. KKT: the largest "
+    "violation of the optimality conditions, in float64; 0 is exact. agree: share of test "
+    "predictions equal to libsvm's. The textbook call runs on the slow, single-threaded BLAS in "
+    "cvxopt's wheel, which flatters any ratio against it."
 )
 FRONT_ENDS_LEGEND = (
     "Every row is an RBF SVM with the same settings. front: seconds to fit the front-end and "
@@ -40,10 +40,14 @@ def layout(report: Report) -> Layout:
 def _solvers(report: Report) -> Layout:
     headings = ["solver", "fit\nms", "x\nlibsvm", "pred\nms", "SVs", "dual\nobjective", "KKT"]
     groups = []
-    for problem, group in groupby(report.rows, key=lambda row: row.problem):
-        rows = list(group)
+    for problem, rows in report.problems.items():
         lines = [_solver_cells(row) + _scores(row, report) for row in rows]
         remarks = [f"{row.solver}: {row.stopped}" for row in rows if row.stopped]
+        remarks += [
+            f"{row.solver}: {percent(row.shortfall)} short of the optimum"
+            for row in rows
+            if row.shortfall and not row.found_optimum
+        ]
         groups.append(Group(problem, lines, remarks))
     return Layout([*headings, "agree", *report.scores], groups, SOLVERS_LEGEND)
 
@@ -97,9 +101,14 @@ def _formatted(value: float | None, spec: str) -> str:
     return "-" if value is None else format(value, spec)
 
 
+def percent(share: float) -> str:
+    return f"{rounded(share, times=100)}%"
+
+
 def rounded(value: float | None, times: float = 1) -> str:
     """At least two significant digits, with no exponent: 0.034, 1.2, 56, 3712."""
     if value is None:
         return "-"
     value *= times
-    return f"{value:.{max(0, 1 - math.floor(math.log10(value)))}f}"
+    decimals = 1 - math.floor(math.log10(value)) if 0 < value < 10 else 0
+    return f"{value:.{decimals}f}"

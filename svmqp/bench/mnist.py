@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 
 from svmqp.bench.compare import compare
-from svmqp.bench.data import Data, place_names, take
-from svmqp.bench.front_ends import FrontEnd, pixels, run_available
+from svmqp.bench.contenders import Task, gamma_scale, signs
+from svmqp.bench.digit_sets import Data, place_names, take
+from svmqp.bench.extraction import FrontEnd, pixels, run_available
+from svmqp.bench.findings import TEST_SET, Report
 from svmqp.bench.handwriting import Handwriting
-from svmqp.bench.messages import say
-from svmqp.bench.mistakes import keep_handwriting, keep_if_fewest
-from svmqp.bench.rows import TEST_SET, Report
-from svmqp.bench.task import Task, gamma_scale, signs
+from svmqp.bench.notices import say
 from svmqp.datasets import Digits
 from svmqp.features import HOG
 
@@ -82,8 +81,8 @@ def _run_front_end(
                 task = replace(task, X_own=X_own, y_own=signs(own.labels, POSITIVE))
             for trial in compare(report, front_end.name, [task], runs):
                 model, read = report.rows[-1].problem, _as_digits(trial.predicted)
-                keep_if_fewest(report, TEST_SET, model, *test, read, place_names([(train, test)]))
-                keep_handwriting(report, model, own, _as_digits(trial.predicted_own))
+                report.keep_if_fewest(TEST_SET, model, *test, read, place_names([(train, test)]))
+                own.keep_mistakes(report, model, _as_digits(trial.predicted_own))
 
 
 def _as_digits(predicted: np.ndarray) -> np.ndarray:

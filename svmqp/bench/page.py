@@ -5,16 +5,24 @@ The page is built as a tree of elements, so labels and file names can only ever 
 
 import base64
 import io
+import platform
+import sys
 from datetime import datetime
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from llvmlite.binding import get_host_cpu_name
+from threadpoolctl import threadpool_info
+
 from svmqp.bench.charts import chart
-from svmqp.bench.environment import environment
+from svmqp.bench.conclusions import Passage
+from svmqp.bench.findings import Mistakes, Report
 from svmqp.bench.layout import Layout, layout
-from svmqp.bench.rows import Mistakes, Report
+from svmqp.runtime.machine import memory_bytes, thread_count
 
 MISTAKES_AT_MOST = 60
+
+MODULES = ("svmqp", "numpy", "scipy", "numba", "cvxopt", "sklearn", "cv2", "PIL", "tensorflow")
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #22262e; background: white;
@@ -43,7 +51,9 @@ dd { margin: 0; }
 """
 
 
-def write_page(reports: list[Report], failures: list[str], path: Path) -> None:
+def write_page(
+    opening: Passage, reports: list[Report], verdict: Passage, failures: list[str], path: Path
+) -> None:
     page = Element("html", lang="en")
     head, body = SubElement(page, "head"), SubElement(page, "body")
     SubElement(head, "meta", charset="utf-8")
@@ -55,14 +65,11 @@ def write_page(reports: list[Report], failures: list[str], path: Path) -> None:
     _add(body, "p", f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}", "note")
     for failure in failures:
         _add(body, "p", f"FAILED: {failure}", "warning")
+    _add_passage(body, opening)
     for report in reports:
         _add_report(SubElement(body, "section"), report)
-
-    _add(body, "h2", "Versions and hardware")
-    facts = SubElement(body, "dl")
-    for name, value in environment().items():
-        _add(facts, "dt", name)
-        _add(facts, "dd", value)
+    _add_passage(body, verdict)
+    _add_passage(body, Passage("Versions and hardware", list(_environment().items())))
     path.write_bytes(b"<!DOCTYPE html>\n" + tostring(page, encoding="utf-8", method="html"))
 
 
@@ -75,6 +82,16 @@ def _add(parent: Element, tag: str, text: str = "", style: str = "") -> Element:
 def _add_image(parent: Element, content: bytes, kind: str, description: str) -> None:
     address = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
     SubElement(parent, "img", src=address, alt=description)
+
+
+def _add_passage(parent: Element, passage: Passage) -> None:
+    _add(parent, "h2", passage.title)
+    entries = SubElement(parent, "dl")
+    for term, text in passage.entries:
+        _add(entries, "dt", term)
+        _add(entries, "dd", text)
+    if passage.notice:
+        _add(parent, "p", passage.notice, "warning")
 
 
 def _add_report(section: Element, report: Report) -> None:
@@ -123,3 +140,20 @@ def _add_gallery(section: Element, test_set: str, mistakes: Mistakes) -> None:
         _add_image(figure, picture.getvalue(), "png", f"{mistake.true} read as {mistake.predicted}")
         caption = _add(figure, "figcaption", f"{mistake.true} → {mistake.predicted}")
         _add(caption, "span", mistake.name, "name")
+
+
+def _environment() -> dict[str, str]:
+    loaded = [f"{name} {sys.modules[name].__version__}" for name in MODULES if name in sys.modules]
+    blas = [
+        f"{pool['internal_api']} {pool['version']} ({pool.get('architecture', 'any processor')})"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    ]
+    return {
+        "Processor": f"{platform.machine()}, {get_host_cpu_name()}, {thread_count(None)} threads",
+        "Memory": f"{memory_bytes() / 2**30:.0f} GB",
+        "System": platform.platform(),
+        "Python": platform.python_version(),
+        "Packages": ", ".join(loaded),
+        "BLAS": ", ".join(dict.fromkeys(blas)) or "the system's own",
+    }

@@ -5,7 +5,7 @@ import pkgutil
 import sys
 from typing import Any
 
-from svmqp.bench.messages import BenchError
+from svmqp.bench.notices import BenchError
 
 
 def load_transformer(name: str) -> Any:

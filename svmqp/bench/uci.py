@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 
 from svmqp.bench.compare import blank_row, compare, scored
-from svmqp.bench.data import Data, Split, place_names, pooled_tests, random_halves
-from svmqp.bench.front_ends import FrontEnd, pixels, run_available
-from svmqp.bench.measure import Trial, timed
-from svmqp.bench.messages import say
-from svmqp.bench.mistakes import keep_if_fewest
-from svmqp.bench.rows import TEST_SET, Report
-from svmqp.bench.task import Task, gamma_scale, signs
+from svmqp.bench.contenders import Task, gamma_scale, signs
+from svmqp.bench.digit_sets import Data, Split, place_names, pooled_tests, random_halves
+from svmqp.bench.extraction import FrontEnd, pixels, run_available
+from svmqp.bench.findings import TEST_SET, Report
+from svmqp.bench.notices import say
+from svmqp.bench.trials import Trial, timed
 from svmqp.features import CNN
 
 POSITIVE = 7
@@ -77,4 +76,4 @@ def _keep_mistakes(report: Report, splits: list[Split], predicted: np.ndarray) -
     # A wrong answer is shown with the true digit, which says more than "not 7".
     truth = np.where(predicted == signs(digits, POSITIVE), answers, digits.astype(str))
     model = report.rows[-1].problem
-    keep_if_fewest(report, TEST_SET, model, images, truth, answers, place_names(splits))
+    report.keep_if_fewest(TEST_SET, model, images, truth, answers, place_names(splits))

@@ -1,8 +1,7 @@
 """Handwritten digits: MNIST and Semeion, and two smaller sets that need no network."""
 
 from svmqp.datasets.catalogue import CATALOGUE, PublishedFile
-from svmqp.datasets.errors import DownloadError
-from svmqp.datasets.formats import read_semeion
+from svmqp.datasets.download import DownloadError
 from svmqp.datasets.loaders import (
     Digits,
     load_mnist,
@@ -10,6 +9,7 @@ from svmqp.datasets.loaders import (
     load_semeion,
     load_uci_digits,
 )
+from svmqp.datasets.semeion import read_semeion
 from svmqp.files.data.idx import read_idx
 from svmqp.files.errors import DataError
 

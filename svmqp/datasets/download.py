@@ -1,6 +1,7 @@
 """The cache, and the checksummed download that fills it."""
 
 import os
+import sys
 from multiprocessing import TimeoutError as NoAnswer
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -8,18 +9,26 @@ from pathlib import Path
 import pooch
 
 from svmqp.datasets.catalogue import PublishedFile
-from svmqp.datasets.errors import DownloadError
 
 # How long a mirror may stay silent. A slow download that keeps moving is not cut off.
 SILENCE_SECONDS = 3
 
 
+class DownloadError(OSError):
+    """A file is not on this computer, and no mirror delivered it.
+
+    Unlike a `DataError`, it is a reason to try other data. Its cause is the last mirror's.
+    """
+
+
 def cached_or_downloaded(file: PublishedFile) -> Path:
     """The cache's copy of `file`, fetched first if it is absent or fails its checksum."""
     cache = Path(os.environ.get("SVMQP_CACHE") or pooch.os_cache("svmqp")).expanduser()
-    reasons = []
+    reasons, log = [], pooch.get_logger()
     for mirror in os.environ.get("SVMQP_MIRROR", "").split() or file.mirrors:
         url = f"{mirror.rstrip('/')}/{file.folder}/{file.name}"
+        # pooch announces a download before it knows that the mirror answers.
+        was_quiet, log.disabled = log.disabled, True
         try:
             # pooch moves a download into place only after its checksum has matched.
             return Path(
@@ -28,11 +37,14 @@ def cached_or_downloaded(file: PublishedFile) -> Path:
                 )
             )
         except (OSError, ValueError) as error:
-            reasons.append(f"{mirror}: {_first_cause(error)}")
+            cause = _first_cause(error)
+            reasons.append(f"{mirror}: {cause}")
+        finally:
+            log.disabled = was_quiet
     raise DownloadError(
         f"could not download {file.name} ({'; '.join(reasons)}). "
         "If you have the file, name its folder in SVMQP_DATA"
-    )
+    ) from cause
 
 
 def _download(url: str, target: str, _registry: object) -> None:
@@ -45,6 +57,7 @@ def _download(url: str, target: str, _registry: object) -> None:
             contact.get(SILENCE_SECONDS)
         except NoAnswer:
             raise TimeoutError(f"no answer in {SILENCE_SECONDS} seconds") from None
+    print(f"Downloading {url}", file=sys.stderr)
     downloader(url, target, None)
 
 

@@ -1,13 +1,26 @@
-"""A report as a table that fits 80 columns. Every cell is plain text, never markup."""
+"""What the bench prints, within 80 columns. Every cell is plain text, never markup."""
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from svmqp.bench.conclusions import Passage
+from svmqp.bench.findings import HANDWRITING, Report
 from svmqp.bench.layout import Layout, layout
-from svmqp.bench.rows import HANDWRITING, Report
 
 FILES_AT_MOST = 20
+
+
+def print_passage(passage: Passage) -> None:
+    console = Console()
+    console.print(Text(passage.title, style="bold"))
+    grid = Table.grid(Column(style="cyan", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for term, text in passage.entries:
+        grid.add_row(Text(term), Text(text))
+    console.print(grid)
+    if passage.notice:
+        console.print(Text(passage.notice, style="yellow"), soft_wrap=True)
+    console.print()
 
 
 def print_report(report: Report) -> None:
@@ -21,10 +34,7 @@ def print_report(report: Report) -> None:
     if own := report.mistakes.get(HANDWRITING):
         console.print(Text(own.summary(HANDWRITING)))
         for mistake in own.found[:FILES_AT_MOST]:
-            name = mistake.name.encode(console.encoding, "backslashreplace").decode(
-                console.encoding
-            )
-            console.print(Text(f"  {name} read as {mistake.predicted}"), soft_wrap=True)
+            console.print(Text(f"  {mistake.name} read as {mistake.predicted}"), soft_wrap=True)
         if len(own.found) > FILES_AT_MOST:
             console.print(f"  and {len(own.found) - FILES_AT_MOST} more")
     console.print()

@@ -2,12 +2,17 @@
 
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+# The default of both libsvm and svmqp, and the share by which an objective may fall short.
+TOL = 1e-3
+
+OURS = ("qp", "smo")
 NOT_SEPARABLE = "not separable"
 TEST_SET, HANDWRITING = "test images", "pictures of your handwriting"
 
@@ -35,6 +40,7 @@ class Row:
     ratio_to_libsvm: float | None = None  # libsvm's fit time over this one
     n_support: int | None = None
     dual_objective: float | None = None
+    shortfall: float | None = None  # of that, as a share of the best certified one
     kkt_violation: float | None = None
 
     agreement: float | None = None
@@ -48,6 +54,10 @@ class Row:
     @property
     def error(self) -> float:
         return 1 - (self.accuracy or 0)
+
+    @property
+    def found_optimum(self) -> bool:
+        return self.shortfall is not None and self.shortfall <= TOL
 
     @property
     def total_seconds(self) -> float:
@@ -98,6 +108,31 @@ class Report:
     def compares_front_ends(self) -> bool:
         """The other experiments compare solvers."""
         return self.experiment == "digits"
+
+    @property
+    def problems(self) -> dict[str, list[Row]]:
+        """The rows of each problem, in the order in which they were run."""
+        names = dict.fromkeys(row.problem for row in self.rows)
+        return {name: [row for row in self.rows if row.problem == name] for name in names}
+
+    def keep_if_fewest(
+        self,
+        test_set: str,
+        model: str,
+        images: np.ndarray,
+        truth: np.ndarray,
+        predicted: np.ndarray,
+        names: Iterable[object],
+    ) -> None:
+        """Keep this model's mistakes on a test set, unless an earlier model made fewer."""
+        found = [
+            Mistake(image, str(true), str(read), str(name))
+            for image, true, read, name in zip(images, truth, predicted, names, strict=True)
+            if true != read
+        ]
+        earlier = self.mistakes.get(test_set)
+        if len(truth) and (earlier is None or len(found) <= len(earlier.found)):
+            self.mistakes[test_set] = Mistakes(model, found, len(truth))
 
 
 def write_json(rows: list[Row], path: Path) -> None:

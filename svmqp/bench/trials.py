@@ -1,4 +1,4 @@
-"""Times each solver on a task, and audits all their answers with the same code."""
+"""Times each solver on a task, audits all their answers with the same code, and checks ours."""
 
 import warnings
 from collections.abc import Callable
@@ -11,10 +11,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from svmqp import Certificate
-from svmqp.bench.solvers import SOLVERS
-from svmqp.bench.task import Task
+from svmqp.bench.contenders import SOLVERS, Task
+from svmqp.bench.findings import NOT_SEPARABLE, OURS, TOL
 
 Result = TypeVar("Result")
+
+# A few runs of a fit that takes under a millisecond say little, so it is repeated for this long.
+SECONDS_AT_LEAST = 0.02
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,12 @@ def measure(task: Task, runs: dict[str, int]) -> dict[str, Trial]:
 def timed(
     call: Callable[[], Result], runs: int, gave_up: Callable[[Result], object] = lambda _: False
 ) -> tuple[Result, float]:
-    """The result of `call` and its median time.
+    """The result of `call` and its median time, over one run or else over `runs` or more.
 
     Only a first run compiles or loads anything, so the median of three or more is a warm one.
     """
-    seconds = []
-    for _ in range(runs):
+    seconds: list[float] = []
+    while len(seconds) < runs or (runs > 1 and sum(seconds[1:]) < SECONDS_AT_LEAST):
         start = perf_counter()
         result = call()
         seconds.append(perf_counter() - start)
@@ -58,7 +61,7 @@ def timed(
 
 def _trial(task: Task, solver: str, runs: int) -> Trial:
     fit, fit_seconds = timed(lambda: SOLVERS[solver](task), runs, lambda fit: fit.stopped)
-    if fit.alpha is None:
+    if fit.model is None:
         return Trial(stopped=fit.stopped)
     predicted, predict_seconds = timed(lambda: fit.model.predict(task.X_test), runs)
     return Trial(
@@ -66,8 +69,35 @@ def _trial(task: Task, solver: str, runs: int) -> Trial:
         fit_seconds=fit_seconds,
         predict_seconds=predict_seconds,
         n_support=len(fit.model.support_),
-        audit=task.svm().certify(task.X, task.y, fit.alpha),
+        audit=task.svm().certify(task.X, task.y, fit.multipliers(len(task.y))),
         separates=task.C is None and np.array_equal(fit.model.predict(task.X), task.y),
         predicted=predicted,
         predicted_own=np.empty(0) if task.X_own is None else fit.model.predict(task.X_own),
     )
+
+
+def regressions(trials: dict[str, Trial]) -> list[str]:
+    """One line for each of our solvers that fell short on this task."""
+    faults = {solver: _fault(trials[solver], trials["libsvm"]) for solver in OURS}
+    return [f"{solver} {fault}" for solver, fault in faults.items() if fault]
+
+
+def _fault(ours: Trial, libsvm: Trial) -> str | None:
+    if ours.stopped == NOT_SEPARABLE:
+        # That is a right answer, unless libsvm found a separator.
+        return "called the rows not separable, but libsvm split them" if libsvm.separates else None
+    if ours.stopped or ours.audit is None:
+        return f"missed its certificate: {ours.stopped}"
+
+    faults = []
+    # Both tests are written so that a NaN fails them.
+    if not (ours.audit.status == "optimal" and ours.audit.kkt_violation <= TOL):
+        faults.append(
+            f"missed its certificate: {ours.audit.status}, "
+            f"with a KKT violation of {ours.audit.kkt_violation:.2e}"
+        )
+    if libsvm.audit is not None:
+        mine, theirs = ours.audit.dual_objective, libsvm.audit.dual_objective
+        if not mine >= theirs - TOL * abs(theirs):
+            faults.append(f"has a worse dual objective than libsvm: {mine:.9g} < {theirs:.9g}")
+    return "; ".join(faults) or None

@@ -10,9 +10,9 @@ from sklearn.base import clone
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import check_array
 
-from svmqp.bench.measure import timed
-from svmqp.bench.messages import BenchError
-from svmqp.bench.rows import Report
+from svmqp.bench.findings import Report
+from svmqp.bench.notices import BenchError
+from svmqp.bench.trials import timed
 from svmqp.datasets import Digits
 from svmqp.runtime.optional import MissingPackageError
 
