@@ -5,7 +5,7 @@ from scipy.special import expit
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.metrics import log_loss
 
-from svmqp import SVM, NuSVC
+from svmqp import SVM, SVMCV, NuSVC
 
 
 def gaussians(first, second, seed=0):
@@ -93,3 +93,33 @@ def test_tiny_classes(sizes):
     model = SVM(probability=True, C=10, kernel="linear").fit(X, y)
     np.testing.assert_array_equal(model.predict(X), y)
     assert np.isfinite(model.predict_log_proba(X)).all()
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {1: 6}])
+@pytest.mark.parametrize("model", [SVM(kernel="linear"), NuSVC(gamma=0.02, nu=0.4)], ids=str)
+def test_class_weights_move_the_boundary_and_leave_the_probabilities_true(model, class_weight):
+    X, y, _ = gaussians(900, 100)
+    X_test, _, truth = gaussians(1800, 200, seed=1)
+    model.set_params(probability=True, class_weight=class_weight).fit(X, y)
+    assert np.abs(model.predict_proba(X_test)[:, 1] - truth).mean() < 0.025
+    assert np.mean(model.decision_function(X_test) > 0) > 2 * np.mean(truth > 0.5)
+
+
+def test_class_weights_leave_the_shares_of_several_classes():
+    X, y = make_blobs([600, 150, 50], centers=1.5 * np.eye(3), random_state=0)
+    model = SVM(class_weight="balanced", probability=True, kernel="linear").fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X).mean(axis=0), np.bincount(y) / 800, atol=0.01)
+
+
+@pytest.mark.parametrize("times", [1, 4])
+def test_only_sample_weights_count_rows_in_a_fit_and_in_a_search(times):
+    X, y, _ = gaussians(900, 100)
+    weight, share = np.where(y, times, 1), times / (9 + times)
+
+    def mean_chance(model, X, y, sample_weight):
+        return np.average(model.predict_proba(X)[:, 1], weights=sample_weight)
+
+    search = SVMCV(Cs=[1], kernel="linear", class_weight="balanced", probability=True)
+    search.set_params(scoring=mean_chance).fit(X, y, weight)
+    assert search.best_score_ == pytest.approx(share, abs=0.01)
+    assert mean_chance(search, X, y, weight) == pytest.approx(share, abs=0.01)

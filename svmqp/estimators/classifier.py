@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from svmqp.estimators import inputs
 from svmqp.estimators.base import BaseSVM
+from svmqp.estimators.parameters import calibrates
 from svmqp.model.probability import probabilities
 from svmqp.model.voting import class_pairs, class_scores
 from svmqp.model.winners import winners
@@ -25,7 +26,7 @@ from svmqp.training.machine import Formulation, Machine
 
 
 def wants_probabilities(estimator: Any) -> bool:
-    if not estimator.probability:
+    if not calibrates(estimator):
         raise AttributeError("predict_proba is not available when probability=False")
     return True
 
@@ -55,9 +56,12 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
             formulation, count = self._formulation(given), len(given.classes)
             data = self._data(given.X, given.sample_weight, team)
             tasks = self._resumed(pair_tasks(given.labels, count, given.weight))
-            if self.probability:
+            if calibrates(self):
                 fold = calibration_folds(given, self.random_state)
-                tasks = [task._replace(fold=fold[task.rows]) for task in tasks]
+                tasks = [
+                    task._replace(fold=fold[task.rows], copies=given.sample_weight[task.rows])
+                    for task in tasks
+                ]
             machines = train(data, given.weight, tasks, formulation, settings, team)
             self.classes_, self.class_weight_ = given.classes, given.class_weight
             self._adopt(data, machines, given.labels, count)
@@ -75,7 +79,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
 
     def predict(self, X: Any) -> Array:
         """The class that wins the most pairs or, with `probability=True`, the likeliest."""
-        if self.probability and self._fitted.sigmoids is not None:
+        if calibrates(self) and self._fitted.sigmoids is not None:
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
         choose = partial(winners, self._fitted, break_ties=self.break_ties)
         return self.classes_[self._decisions(X, choose, to_classify=True)]

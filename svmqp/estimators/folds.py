@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit, check_cv
 
+from svmqp.estimators.parameters import calibrates
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.training.calibration import calibration_folds
 from svmqp.training.data import Data
@@ -77,7 +78,7 @@ class Folds:
         if not self.folds:
             raise ValueError("cv gives no splits. If it is a generator, it may be used up.")
         self.regression = given is None
-        self.probability = getattr(estimator, "probability", False)
+        self.probability = calibrates(estimator)
         # The gradient has the decisions of one problem's rows, which excludes those of weight 0.
         weight = given.weight if given else sample_weight
         left_out = weight is not None and not weight.all()
@@ -114,6 +115,10 @@ class Folds:
     def weight(self, fold: int) -> Array:
         return self._training(fold)[0]
 
+    def copies(self, fold: int) -> Array:
+        weight, given = self._training(fold)
+        return given.sample_weight if given else weight
+
     def test_rows(self, fold: int) -> Array:
         return self.splits[fold].test
 
@@ -143,7 +148,7 @@ class Folds:
             return float(np.average(y == predicted, weights=weight))
         if len(y) < 2:
             raise ValueError(
-                'R² needs two test rows in a fold; use scoring="neg_mean_squared_error".'
+                'R2 needs two test rows in a fold; use scoring="neg_mean_squared_error".'
             )
         return float(r2_score(y, predicted, sample_weight=weight))
 

@@ -8,6 +8,8 @@ import numpy as np
 
 Test = Callable[[Any], bool]
 
+UNSET = "deprecated"  # scikit-learn's default for `probability`, which means False
+
 
 def _number(test: Test, kind: type = Real) -> Test:
     return lambda value: isinstance(value, kind) and not isinstance(value, bool) and test(value)
@@ -68,7 +70,7 @@ RULES: dict[str, tuple[Test, str]] = {
         "None, the name of one scorer, or a function scorer(model, X, y)",
     ),
     "shrinking": _SWITCH,
-    "probability": _SWITCH,
+    "probability": (_either(_SWITCH[0], _one_of(UNSET)), _SWITCH[1]),
     "break_ties": _SWITCH,
     "warm_start": _SWITCH,
 }
@@ -81,6 +83,11 @@ def check_parameters(estimator: Any, searched: Container[str] = ()) -> None:
                 f"The {name!r} parameter of {type(estimator).__name__} must be {RULES[name][1]}. "
                 f"Got {value!r} instead."
             )
+
+
+def calibrates(estimator: Any) -> bool:
+    probability = getattr(estimator, "probability", False)
+    return bool(probability) and probability != UNSET
 
 
 def grid(name: str, values: Any, default: Any) -> Any:

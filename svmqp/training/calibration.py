@@ -43,6 +43,9 @@ def calibrate(
     Leaving out a row that is no support vector changes nothing, so its decision stands. The
     support vectors are left out a fold at a time: their caps go to zero, the rows near the margin
     make up for them, and their new decisions are in the gradient.
+
+    `weight` is the sample weight alone. A class weight moves the boundary, but makes its class
+    no more common.
     """
     decisions, near = decisions_at(solved), _near_margin(solved)
     part = _part(solved, near)

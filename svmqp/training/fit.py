@@ -43,6 +43,7 @@ class Task(NamedTuple):
     y: Array
     start: Machine | None = None  # an earlier solution
     fold: Array | None = None  # of each row, if probabilities are wanted
+    copies: Array | None = None  # how often each row counts in them; by default once
 
 
 def deadline_after(seconds: float | None) -> float:
@@ -146,7 +147,8 @@ class Trainer:
         point = solved(point, solver, tol, run, exact=not (self.large and self.tiny))
         machine = machine_at(point, tol, run)
         if task.fold is not None:
-            sigmoid = calibrate(point, self.weight[task.rows], task.fold, solver, run)
+            copies = np.ones(len(task.rows)) if task.copies is None else task.copies
+            sigmoid = calibrate(point, copies, task.fold, solver, run)
             machine = replace(machine, sigmoid=sigmoid)
         progress.advance(run.describe)
         return machine

@@ -48,6 +48,9 @@ class Judge(Protocol):
     def weight(self, fold: int) -> Array:
         """Of every row, in that fold's training set."""
 
+    def copies(self, fold: int) -> Array:
+        """The same without class weights."""
+
     def test_rows(self, fold: int) -> Array: ...
 
     def calibration_folds(self, fold: int) -> Array | None: ...
@@ -160,7 +163,7 @@ class Search:
                     # If no support vector is held out, the start is the solution: no refit.
                     start = (points[fold], growth) if fold in points else (full, 1.0)
                     point, run = solve(start[0], problem, start[1])
-                    outcome = self._outcome(point, run, task, fold, weight)
+                    outcome = self._outcome(point, run, task, fold)
                     if remember:
                         full = points[fold] = point
                     alpha = np.abs(point.beta)
@@ -174,14 +177,7 @@ class Search:
                 )
             yield outcomes
 
-    def _outcome(
-        self,
-        point: Point,
-        run: Run,
-        task: Task,
-        fold: int,
-        weight: Array,
-    ) -> Outcome:
+    def _outcome(self, point: Point, run: Run, task: Task, fold: int) -> Outcome:
         tol = self.settings.tol
         if not self.judge.needs_machines:
             decisions = np.zeros(len(self.weight))
@@ -189,7 +185,8 @@ class Search:
             return Outcome(is_proven(point, tol), None, decisions[self.judge.test_rows(fold)])
         machine = replace(machine_at(point, tol, run), history=())
         if (inner := self.judge.calibration_folds(fold)) is not None:
-            sigmoid = calibrate(point, weight, inner[task.rows], self.settings.solver, run)
+            copies = self.judge.copies(fold)[task.rows]
+            sigmoid = calibrate(point, copies, inner[task.rows], self.settings.solver, run)
             machine = replace(machine, sigmoid=sigmoid)
         return Outcome(machine.certificate.status in ("optimal", "stationary"), machine, None)
 
