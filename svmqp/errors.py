@@ -11,7 +11,7 @@ class NotSeparableError(ValueError):
 
     def __init__(self, rows: Sequence[int] | Any) -> None:
         self.rows = np.unique(rows)
-        shown = ", ".join(map(str, self.rows[:12])) + (", …" if len(self.rows) > 12 else "")
+        shown = ", ".join(map(str, self.rows[:12])) + (", ..." if len(self.rows) > 12 else "")
         super().__init__(
             f"The data are not separable in float64 with this kernel: no hard margin fits the "
             f"{len(self.rows)} rows [{shown}] (see .rows). Use a finite C, or another kernel."

@@ -123,6 +123,50 @@ def test_certify_sees_through_wrong_multipliers():
             model.certify(X, y, malformed)
 
 
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("C", [1e-3, 1, 100, 1e6, None])
+@pytest.mark.parametrize("seed", range(3))
+def test_certify_accepts_cvxopt_at_its_defaults(kernel, C, seed):
+    X, y = overlap(seed=seed, apart=2.5 if C is None else 0.7)
+    model = SVM(C=C, kernel=kernel)
+    answer = cvxopt.solvers.qp(*model.dual_qp(X, y), options={"show_progress": False})
+    proof = model.certify(X, y, answer["x"])
+    assert proof.status == "optimal"
+    assert proof.dual_objective == pytest.approx(-answer["primal objective"])
+
+
+@pytest.mark.parametrize("C", [10, None])
+@pytest.mark.parametrize("seed", range(4))
+def test_certify_accepts_libsvm_at_its_defaults(C, seed):
+    y = np.resize([-1, 1], 200)
+    X = np.random.default_rng(seed).normal(size=(200, 100)) + 0.3 * y[:, None]
+    theirs = libsvm.SVC(C=C or 1e9).fit(X, y)
+    assert SVM(C=C).certify(X, y, abs(oracle.coefficients(theirs, 200))).status == "optimal"
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("C", [1e-9, 1e-4, 1, 1e12, None])
+def test_certify_tells_rounded_multipliers_from_wrong_ones_at_any_c(kernel, C):
+    X, y = overlap(apart=0.7 if C and C <= 1 else 2.5)
+    X, y = X[(y < 0) | (np.arange(60) < 30)], y[(y < 0) | (np.arange(60) < 30)]
+    model = SVM(C=C, kernel=kernel).fit(X, y)
+    alpha, best = model.alpha_, model.certificate_.dual_objective
+    assert model.certify(X, y, [float(f"{value:.4g}") for value in alpha]).status == "optimal"
+    other_rows = alpha.copy()
+    other_rows[y < 0] = np.roll(alpha[y < 0], 7)
+    for wrong in 0 * alpha, 0.97 * alpha, 1.03 * alpha, other_rows, 1e200 * alpha:
+        proof = model.certify(X, y, wrong)
+        assert proof.status in ("not optimal", "infeasible")
+        assert not proof.dual_objective > best * (1 + 1e-9)
+        assert not proof.primal_objective < best * (1 - 1e-9)
+
+
+def test_certify_accepts_printed_multipliers_that_miss_the_equality():
+    X, y, model = [[0, 0], [3, 1], [3, -1]], [0, 1, 1], SVM(kernel="linear", C=None)
+    assert model.certify(X, y, [0.2222, 0.1111, 0.1112]).status == "optimal"  # 2/9, 1/9, 1/9
+    assert model.certify(X, y, [0.23, 0.11, 0.11]).status == "infeasible"
+
+
 def test_certify_honours_weights_and_leaves_the_fit_alone():
     X, y = overlap()
     weight = np.arange(60) % 3

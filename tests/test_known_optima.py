@@ -2,6 +2,7 @@
 
 import gzip
 
+import cvxopt
 import numpy as np
 import oracle
 import pytest
@@ -33,16 +34,40 @@ def test_a_known_problem(name, solver):
     testing.assert_optimal(problem, model.alpha_)
 
 
+@pytest.mark.parametrize("name", [name for name in list(PROBLEMS)[:7] if PROBLEMS[name].solvable])
+def test_the_textbook_call_solves_the_hand_sized_problems(name):
+    answer = cvxopt.solvers.qp(*PROBLEMS[name].dual_qp(), options={"show_progress": False})
+    testing.assert_optimal(PROBLEMS[name], answer["x"])
+
+
+@pytest.mark.parametrize("name", [name for name in PROBLEMS if PROBLEMS[name].solvable])
+def test_multipliers_that_fall_short_are_rejected(name):
+    problem = PROBLEMS[name]
+    alpha = SVM(**problem.params).fit(problem.X, problem.y, problem.sample_weight).alpha_
+    for share in 0, 0.97:
+        with pytest.raises(AssertionError, match="is not solved"):
+            testing.assert_optimal(problem, share * alpha)
+
+
+def test_the_textbook_call_falls_short_on_classic_hog_features(classic_hog_file):
+    with np.load(classic_hog_file) as data:
+        X, y, model = data["X"], data["y"], SVM(kernel="linear")
+    answer = cvxopt.solvers.qp(*model.dual_qp(X, y), options={"show_progress": False})
+    proof = model.certify(X, y, answer["x"])
+    assert proof.status == "not optimal"
+    assert proof.dual_objective == pytest.approx(0.97 * 1.086824556264e-06, rel=0.005)
+
+
 def test_a_failure_is_explained_by_row_and_condition():
     assert len(PROBLEMS) == 27
     problem = PROBLEMS["three_points"]
     assert_allclose(problem.K, problem.X @ problem.X.T)
     testing.assert_optimal(problem, [0.25, 0, 0.25])
     for alpha, says in [
-        ([0.2, 0.05, 0.25], r"row 1: α > 0 needs y·f\(x\) ≤ 1"),
-        ([0, 0, 0], r"row \d: α < C needs y·f\(x\) ≥ 1"),
-        ([0.5, -0.25, 0.25], "row 1: 0 ≤ α"),
-        ([0.25, 0, 0.5], "Σ α·y = 0 is required"),
+        ([0.2, 0.05, 0.25], r"row 1: alpha > 0 needs y\*f\(x\) <= 1"),
+        ([0, 0, 0], r"row \d: alpha < C needs y\*f\(x\) >= 1"),
+        ([0.5, -0.25, 0.25], "row 1: 0 <= alpha"),
+        ([0.25, 0, 0.5], r"sum\(alpha\*y\) = 0 is required"),
         ([0.25, 0.25], "alpha must be 3 finite numbers"),
     ]:
         with pytest.raises(AssertionError, match=says):

@@ -101,6 +101,24 @@ def test_a_search_saved_with_a_fixed_epsilon_keeps_it():
     assert search.best_params_.keys() == {"C", "gamma"}
 
 
+@pytest.mark.parametrize("format", ["svmqp", "libsvm"])
+@pytest.mark.parametrize("kind", [svmqp.SVM, svmqp.SVC])
+def test_a_classifier_keeps_its_name_and_the_commands_read_it(kind, format, in_empty_folder):
+    X, y = blobs((3, 1, 2))
+    model = kind(break_ties=False).fit(X, y)  # as libsvm votes
+    assert make_pipeline(model).steps[0][0] == kind.__name__.lower()
+    svmqp.save(model, "model", format=format)
+    assert isinstance(svmqp.load("model"), kind)
+    assert type(svmqp.load("model")) is kind or format == "libsvm"
+    write_libsvm("data", X, y)
+    run("predict data model out")
+    assert np.loadtxt("out").tolist() == model.predict(X).tolist()
+
+
+def test_what_was_saved_as_an_svm_opens_as_one():
+    assert type(svmqp.load(FOLDER / "svm.svmqp")) is svmqp.SVM
+
+
 def save_missing():
     def record(path, rows):
         expected = {"rows": rows.tolist()} | outputs(svmqp.load(path), rows)

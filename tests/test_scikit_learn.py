@@ -8,8 +8,9 @@ from xml.etree import ElementTree
 
 import pytest
 import sklearn.svm
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from toy_data import KINDS, environment
+from toy_data import KINDS, blobs, environment
 
 import svmqp
 
@@ -23,7 +24,6 @@ for name in {KINDS}:
 EXCLUDED = {
     "test_tweak_params": "private: it overwrites _dual_coef_",
     "test_svc_raises_error_internal_representation": "private: it overwrites _n_support",
-    "test_unfitted": "wording: the class is called SVM",
     "test_svc_nonfinite_params": "wording: we name the cause, which is the scale of X",
     "test_libsvm_convergence_warnings|test_timeout": "wording: our warning has other advice",
     "test_negative_sample_weights_mask_all_samples": "wording: we name the argument and the row",
@@ -47,6 +47,18 @@ WRITTEN_FOR = "1.9."
 )
 def test_an_estimator_check(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"])
+def test_the_parameters_and_the_step_name_of_a_namesake(name, tmp_path):
+    (X, y), theirs = blobs(), getattr(sklearn.svm, name)()
+    ours = getattr(svmqp, name)(**theirs.get_params()).fit(X, y)
+    assert make_pipeline(ours).steps[0][0] == make_pipeline(theirs).steps[0][0]
+    svmqp.save(ours, tmp_path / "model")
+    for model in ours, svmqp.load(tmp_path / "model"):
+        assert type(model).__name__ == name
+        assert not hasattr(model, "predict_proba")
+        assert not len(getattr(model, "probA_", []))
 
 
 def test_the_tests_of_scikit_learn(tmp_path):

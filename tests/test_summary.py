@@ -4,6 +4,7 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
 import svmqp
+from svmqp import testing
 
 X, Y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
 
@@ -45,3 +46,22 @@ def test_every_estimator_keeps_its_summary_in_a_file(kind, tmp_path):
     assert svmqp.load(tmp_path / "model").summary() == model.summary()
     svmqp.save(model, tmp_path / "model", format="libsvm")
     assert f"{len(model.support_)};" in svmqp.load(tmp_path / "model").summary()
+
+
+def test_what_a_program_prints_is_ascii(capsys):
+    """Redirected output is often cp1252 or ASCII, where print fails on anything else."""
+    X, y = load_iris(return_X_y=True)
+    search = svmqp.SVRCV(Cs=[1], gammas=[1], verbose=True)
+    for model in svmqp.SVM(verbose=True), svmqp.NuSVC(), svmqp.OneClassSVM(), search:
+        print(model.fit(X, y), model.summary(), model.certificate_)
+    print(svmqp.NotSeparableError(range(20)))
+    with pytest.raises(ValueError, match="two test rows") as error:
+        search.fit(X[49:52], y[49:52])
+    print(error.value)
+    for problem in testing.problems():
+        print(problem, problem.why)
+        for alpha in 0 * problem.y, problem.y:
+            with pytest.raises(AssertionError) as error:
+                testing.assert_optimal(problem, alpha)
+            print(error.value)
+    assert "".join(capsys.readouterr()).isascii()

@@ -31,7 +31,7 @@ def summary(estimator: Any, machines: Sequence[Machine]) -> Text:
     bounded = np.unique(np.concatenate([m.support[m.slack > 0] for m in machines]))
     total, certificate = len(estimator.support_), estimator.certificate_
     margins = [machine.margin for machine in machines]
-    facts["margin 1/‖w‖"] = f"{min(margins):.6g}" + f" to {max(margins):.6g}" * (len(margins) > 1)
+    facts["margin 1/||w||"] = f"{min(margins):.6g}" + f" to {max(margins):.6g}" * (len(margins) > 1)
     facts["support vectors"] = (
         f"{total} of {estimator.shape_fit_[0]} rows: {total - len(bounded)} free (on the margin), "
         f"{len(bounded)} bounded (with slack)"

@@ -102,10 +102,13 @@ class SVM(BaseClassifier):
             return textbook.dual_qp(problem.gram.matrix(team), problem.sign, cap)
 
     def certify(self, X: Any, y: Any, alpha: Any, sample_weight: Any = None) -> Certificate:
-        """The certificate of anyone's multipliers, one for each row, computed in float64."""
+        """The certificate of anyone's multipliers, one for each row, judged by the duality gap."""
+        return self._judge(X, y, alpha, sample_weight).certificate
+
+    def _judge(self, X: Any, y: Any, alpha: Any, sample_weight: Any) -> checking.Verdict:
         with self._team() as team:
             problem, _ = self._problem(X, y, sample_weight, team, balanced=True)
-            return checking.certify(problem, alpha, self.tol, team)
+            return checking.judge(problem, alpha, self.tol, team)
 
     def _problem(
         self, X: Any, y: Any, sample_weight: Any, team: Team, balanced: bool = False
@@ -120,4 +123,5 @@ class SVM(BaseClassifier):
         return self._formulation(given)(gram, 2.0 * given.labels - 1, given.weight), given
 
 
-SVC = SVM
+class SVC(SVM):
+    """`SVM` under scikit-learn's name, from which `make_pipeline` names the step "svc"."""

@@ -83,19 +83,19 @@ def _analytic() -> Iterator[KnownProblem]:
 
     two, signs = [[-1], [1]], [-1, 1]
     # Both α are equal, so the dual is 2α − ½α²(K₁₁ + K₂₂ − 2K₁₂).
-    yield known("two_points", "α = ½ and w = 1.", two, signs, 1 / 2, signs, C=None)
-    yield known("two_points_capped", "Both α stop at C.", two, signs, 3 / 8, [-0.5, 0.5], C=0.25)
-    why, best = "α = 1/(1 − K₁₂).", 1 / (1 - np.exp(-1))
+    yield known("two_points", "alpha = 1/2 and w = 1.", two, signs, 1 / 2, signs, C=None)
+    yield known("two_points_capped", "Both stop at C.", two, signs, 3 / 8, [-0.5, 0.5], C=0.25)
+    why, best = "alpha = 1/(1 - K[0, 1]).", 1 / (1 - np.exp(-1))
     yield known("two_points_rbf", why, two, signs, best, signs, C=None, kernel="rbf", gamma=0.25)
 
-    why = "w = (½, ½); the second row is beyond the margin, and its α is 0."
+    why = "w = (1/2, 1/2); the second row is beyond the margin, and its alpha is 0."
     X = [[3, 3], [4, 3], [1, 1]]
     yield known("three_points", why, X, [1, 1, -1], 1 / 4, [1, 1.5, -1], C=None)
 
     square, parity = [[1, 1], [-1, -1], [1, -1], [-1, 1]], [1, 1, -1, -1]
     quadratic = {"kernel": "poly", "degree": 2, "gamma": 1.0, "coef0": 1.0}
-    why = "K = 8I + 1, so every α is ⅛ and f(x) = x₁x₂."
+    why = "K = 8I + 1, so every alpha is 1/8 and f(x) = x[0]*x[1]."
     yield known("xor_quadratic", why, square, parity, 1 / 4, parity, C=None, **quadratic)
     yield known("xor_linear", "The diagonals cross.", square, parity, None, None, C=None)
-    why = "w = 0, and every α is at C."
+    why = "w = 0, and every alpha is at C."
     yield known("xor_linear_soft", why, square, parity, 4.0, [0, 0, 0, 0], C=1.0)

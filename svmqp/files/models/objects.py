@@ -53,7 +53,7 @@ PARTS = {pipeline.Pipeline: "steps", pipeline.FeatureUnion: "transformer_list"}
 CLASSES: dict[str, type] = {
     kind.__name__: kind
     for kind in (
-        *(getattr(svmqp, name) for name in (*KINDS, *SEARCHES, "RangeScaler")),
+        *(getattr(svmqp, name) for name in (*KINDS, *SEARCHES, "SVC", "RangeScaler")),
         *STATES,
         *PARTS,
     )
@@ -77,8 +77,10 @@ def to_node(estimator: Any) -> Node:
         parameters.pop("memory", None)  # a cache on this computer
         return {"type": name, "parameters": parameters, "state": {"steps": parts}}
     check_is_fitted(estimator)
+    if isinstance(estimator, svmqp.SVM):  # an SVC is an "SVM" to every other reader of the file
+        return schema.record_node(_to_record(estimator, "SVM")) | {"class": name}
     if name in KINDS:
-        return schema.record_node(_to_record(estimator))
+        return schema.record_node(_to_record(estimator, name))
     if name == "RangeScaler":
         names = getattr(estimator, "feature_names_in_", None)
         return schema.ranges_node(estimator.ranges_, estimator.n_features_in_, names)
@@ -96,7 +98,7 @@ def from_node(node: Node) -> Any:
     name, state = node["type"], node["state"]
     if name not in CLASSES:
         raise ValueError(f"it holds a {name!r:.40}, which this version of svmqp does not know")
-    kind = CLASSES[name]
+    kind = svmqp.SVC if _is_svc(node) else CLASSES[name]
     # scikit-learn drops a parameter now and then, which must not make old files unreadable.
     accepted = inspect.signature(kind).parameters
     parameters = {key: value for key, value in node["parameters"].items() if key in accepted}
@@ -121,14 +123,21 @@ def from_node(node: Node) -> Any:
     return estimator
 
 
+def _is_svc(node: Node) -> bool:
+    """libsvm's files, which have no machines, cannot say; an `SVC` passes for either class."""
+    if node["type"] != "SVM":
+        return False
+    return node["class"] == "SVC" if "class" in node else node["state"]["machines"] is None
+
+
 def _state_names(kind: type) -> tuple[str, ...]:
     return (*STATES.get(kind, SEARCH_STATE), *_INPUT)
 
 
-def _to_record(estimator: Any) -> Record:
+def _to_record(estimator: Any, kind: str) -> Record:
     is_imported = estimator.certificate_.status == "unknown"
     return Record(
-        kind=type(estimator).__name__,
+        kind=kind,
         parameters=estimator.get_params(deep=False),
         model=estimator._model,
         machines=[] if is_imported else estimator._machines,
