@@ -213,3 +213,66 @@ def test_labels_that_look_like_formulas_stay_text():
     assert "(4/4)" in run("predict t.csv m out.csv")
     assert Path("out.csv").read_text() == 'prediction\n\'=1+1\n\'=1+1\n"a, b"\n"a, b"\n'
     assert "32-bit integers" in failure("train --format libsvm t.csv other")
+
+
+@pytest.mark.parametrize(
+    ("unused", "used"),
+    [
+        ("-s 0 -n 0", "-s 1 -n 0"),
+        ("-s 2 -c 0", "-s 3 -c 0"),
+        ("-s 4 -p -1", "-s 3 -p -1"),
+        ("-t 0 -g -1", "-t 3 -g -1"),
+        ("-t 2 -d -1", "-t 1 -d -1"),
+    ],
+)
+def test_an_option_is_held_to_its_range_only_where_it_is_used(data, unused, used):
+    run("train", unused, "data m.svmqp")
+    run("train", unused[:4], "data plain.svmqp")
+    assert run("predict data m.svmqp") == run("predict data plain.svmqp")
+    assert f"argument {used[5:7]}/" in failure("train", used, "data")
+
+
+@pytest.mark.parametrize("options", ["", "-s 3"])
+@pytest.mark.parametrize(("name", "text"), [("t", ""), ("t.csv", "\n"), ("t.csv", "a,b,c,y\n")])
+def test_an_empty_test_file_has_no_predictions(data, options, name, text):
+    Path(name).write_text(text)
+    run("train", options, "data m")
+    assert "= nan" in run("predict", name, "m out")
+    assert Path("out").read_text() == ""
+
+
+def test_an_empty_file_can_be_scaled_by_saved_ranges(data):
+    Path("empty").touch()
+    run("scale -s ranges data")
+    assert run("scale -r ranges empty") == ""
+    assert "is empty" in failure("scale empty")
+
+
+def test_fits_that_can_hardly_be_meant_say_why():
+    X = blobs((1,), 40)[0]
+    write_libsvm("narrow", X, X[:, 0] / 100)
+    write_libsvm("prices", X, np.arange(40) * 37 + 900)
+    assert "no support vector and predicts a constant. Lower -p" in attempt("train -s 3 narrow").err
+    for command in "train", "train -v 2":
+        said = attempt(command, "prices").err
+        assert said.count("look like measurements") == said.count("use -s 3") == 1
+
+
+def test_rows_on_a_one_class_boundary_count_half_for_each_side(data_dir):
+    heart = data_dir / "libsvm" / "heart_scale.gz"
+    run("train -s 2 -n 0.05 -b 1", heart, "m")
+    marks = Path("m").read_text().split("prob_density_marks")[1].split()[:10]
+    # libsvm 3.37 with -e 1e-8. With another order of the rows, its own marks move by 0.03.
+    theirs = [-0.13569, -0.01432, 0, 0, 0, 0.08542, 0.23233, 0.36018, 0.51312, 0.81372]
+    assert_allclose(np.array(marks, float), theirs, atol=0.035)
+
+
+def test_a_one_class_model_with_no_row_outside_has_probabilities():
+    X, y = blobs((1,), 200, features=8)
+    write_libsvm("data", X, y)
+    run("train -s 2 -n 0.01 -g 0.2 -b 1 data m")
+    decisions = svmqp.load("m").decision_function(X)
+    assert decisions.min() > -1e-6
+    normal = np.loadtxt(run("predict -b 1 data m").splitlines()[1:])[:, 1]
+    assert normal.min() >= 0.5
+    assert normal.max() == 0.999

@@ -63,7 +63,7 @@ def test_libsvm_text_is_read_as_a_plain_parser_reads_it_or_is_refused():
     )
     for content, result in outcomes("data", "predict -q data sum.model"):
         if result.status == 0:
-            lines = [line.split(b"#")[0].split() for line in content.splitlines()]
+            lines = [re.sub(rb"#.*|(?<=:)\s+", b"", line).split() for line in content.splitlines()]
             rows = [dict(word.split(b":") for word in line[1:]) for line in lines if line]
             weight = {1: 1, 2: 2, 3: 4}
             sums = [sum(weight.get(int(k), 0) * float(v) for k, v in row.items()) for row in rows]
@@ -98,7 +98,9 @@ def test_idx_files():
 def test_every_truncation_of_a_model_is_noticed(format):
     run("train --format", format, "data whole")
     content = Path("whole").read_bytes()
-    for length in range(0, len(content) - 1, len(content) // 150):
+    # A libsvm model may end without a line break, so any digit of its last value may be the last.
+    end = content.rindex(b":") + 2 if format == "libsvm" else len(content) - 1
+    for length in range(0, end, len(content) // 150):
         Path("cut").write_bytes(content[:length])
         assert "cut" in failure("predict data cut out")
 

@@ -3,6 +3,8 @@
 import bz2
 import gzip
 import io
+import lzma
+import pickle
 import zipfile
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from command_line import attempt, blobs, failure, run, write_libsvm
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.io import savemat
+from sklearn.datasets import dump_svmlight_file, load_digits
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -50,6 +53,7 @@ def check_same_as_clean(*arguments, X=X, y=Y):
         lambda text: text.replace(b" ", b" \t "),
         lambda text: b"# made by hand, 1:2\n\n" + text.replace(b"\n", b" # 9:9\n \n"),
         lambda text: b"\xef\xbb\xbf" + text.rstrip(),
+        lambda text: text.replace(b":", b": "),
         gzip.compress,
         bz2.compress,
     ],
@@ -89,7 +93,7 @@ def test_empty_rows_are_rows_of_zeros():
         ("1 1:1e", "not a finite number"),
         ("1 1:", "not a finite number"),
         ("1 1:2:3", "not a finite number"),
-        ("1 1:2\x002:1", "expected index:value"),
+        ("1 1:2\x002:1", "a binary file"),
         ("1 qid:3 1:1", "expected index:value, but found 'qid:3'"),
         ("1 -1:1", "expected index:value"),
         (f"1 {2**40}:1", "above the limit of 2,147,483,647"),
@@ -121,6 +125,10 @@ def test_a_long_file_keeps_its_rows_and_line_numbers():
         (CSV.replace(",", "\t"), ""),
         (CSV.replace(",", "  "), ""),
         (CSV.replace(",", ", "), ""),
+        ("Survey of three kinds\n" + BARE.replace(",", ", "), ""),
+        (BARE.replace(",", " ").replace(".", ","), ""),
+        (FRAME.to_csv(index=False, quoting=1, quotechar="'"), ""),
+        (FRAME.set_axis([f"r{k}" for k in range(30)]).to_csv(index_label=False), ""),
         (CSV.replace(",", ";").replace(".", ","), ""),
         (BARE.replace(",", ";").replace(".", ","), ""),
         (CSV.replace(",", "\t").replace(".", ","), ""),
@@ -169,8 +177,13 @@ def test_labels_that_look_alike_are_joined_or_reported():
 
 def test_another_encoding_must_be_named():
     Path("data.csv").write_bytes(CSV.replace("a,", "größe,", 1).encode("utf-16"))
-    assert "--encoding" in failure("train data.csv")
-    check_same_as_clean("--encoding utf-16 data.csv")
+    write_libsvm("data", X, Y)
+    scaled = run("scale data")
+    Path("data").write_text(Path("data").read_text(), "utf-16")  # as ">" does in PowerShell 5
+    for name in "data.csv", "data":
+        assert "--encoding" in failure("train", name)
+        check_same_as_clean("--encoding utf-16", name)
+    assert run("scale --encoding utf-16 data") == scaled
 
 
 @pytest.mark.parametrize(
@@ -182,7 +195,7 @@ def test_another_encoding_must_be_named():
         ("a,b,y\n1,red,0\n3,blue,1\n", "row 2, column 2 ('b'): 'red' is text"),
         ("a,b,y\n1,2,0\n3,4,\n5,6,1\n", "row 3, column 3 ('y'): the label is missing"),
         ("a,b,y\n1,2,0\n3,4,1,5\n5,6,1\n", "row 3, column 4: other rows have 3 cells"),
-        ("a,b,y\n" + "1,2,0\n" * 300 + "1,2,3,4,5,6\n", "line 302"),
+        ("a,b,y\n" + "1,2,0\n" * 300 + "1,2,3,4,5,6\n", "row 302, column 4"),
         ("1,?,0\n1,2,0\n3,4,1\n", "row 1, column 2: '?' is not a finite"),
         ("cat,,,1\ncat,1,2,3\ndog,2,3,4\n", "row 1, column 1"),
         ("1,x,0\n1,2,0\n3,4,1\n", "--header or --no-header"),
@@ -247,6 +260,9 @@ def test_forms_of_arrays():
     np.savetxt("g.csv", X, delimiter=",")
     for arguments in ["a.npz", "b.npz", "c.npy --labels y.npy", "d.mat", "e.mat"]:
         check_same_as_clean(arguments)
+    Path("d.mat").write_bytes(b"Written by a toolbox".ljust(116) + Path("d.mat").read_bytes()[116:])
+    savemat("old.mat", {"X": X, "y": Y.astype(float)}, format="4")
+    check_same_as_clean("d.mat"), check_same_as_clean("old.mat")
     check_same_as_clean("f.npz --labels y.txt")
     check_same_as_clean("g.csv --labels y.txt")
     names = np.array(["cat", "dog", "goose"])[Y - 1]
@@ -306,3 +322,61 @@ def test_faults_in_array_files():
         said = failure("train", name)
         assert name in said
         assert message in said
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (np.random.default_rng(0).bytes(3000), "a binary file"),
+        (X.tobytes(), "a binary file"),
+        (pickle.dumps(X), "a pickle"),
+        (lzma.compress(b"1 1:1\n"), "an archive"),
+        (b"1,3 1:0.5 2:1\n2 1:1\n", "multi-label"),
+        (b"2 1:1\n1,3 1:0.5 2:1\n", "multi-label"),
+        (b"x\n-1 1\n1 0 5\n2 0.5 7\n", "a range file"),
+        (b"y\n0 1\n2 9\nx\n-1 1\n1 0 5\n", "a range file"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_of_another_kind_is_named_for_what_it_is(content, message):
+    Path("data").write_bytes(content)
+    for command in "train", "scale":
+        assert message in failure(command, "data")
+
+
+@pytest.mark.parametrize("rows", [np.s_[:], np.s_[:4]])
+@pytest.mark.parametrize("zero_based", [True, False])
+@pytest.mark.parametrize("source", ["python", "exported", "table", "from 0", "from 1", "tune"])
+def test_libsvm_text_may_be_numbered_otherwise_than_the_training_data(source, zero_based, rows):
+    if source in ("python", "exported"):
+        model = svmqp.SVM(break_ties=False).fit(X, Y)
+        svmqp.save(model, "m", format="libsvm" if source == "exported" else "svmqp")
+    else:
+        dump_svmlight_file(X, Y, "data", zero_based=source == "from 0")
+        Path("table").write_text(CSV)
+        command = "tune --log2c 0 --log2g 0 -o m data" if source == "tune" else "train data m"
+        run("train table m" if source == "table" else command)
+    dump_svmlight_file(X[rows], Y[rows], "test", zero_based=zero_based)
+    expected = svmqp.load("m").predict(
+        pd.DataFrame(X, columns=[*"abc"]) if source == "table" else X
+    )
+    assert_array_equal(np.loadtxt(run("predict test m").split()), expected[rows])
+
+
+@pytest.mark.parametrize("zero_based", [True, False])
+def test_blank_pixels_show_the_numbering_of_a_file_that_lacks_both_ends(zero_based):
+    images, digits = (part[:200] for part in load_digits(return_X_y=True))
+    images[:, -1] = 0  # the first pixel is blank already
+    svmqp.save(model := svmqp.SVM().fit(images, digits), "m")
+    dump_svmlight_file(images, digits, "test", zero_based=zero_based)
+    result = attempt("predict test m")
+    assert_array_equal(np.loadtxt(result.out.split()), model.predict(images))
+    assert "warning" not in result.err
+
+
+def test_a_numbering_that_nothing_shows_is_reported_and_can_be_given():
+    svmqp.save(model := svmqp.SVR().fit(X, Y), "m")
+    Path("test").write_text("1 1:0.5\n")
+    assert "--first-index 0" in attempt("predict test m").err
+    for option, row in ("", [0.5, 0, 0]), ("--first-index 0", [0, 0.5, 0]):
+        assert float(run("predict", option, "test m")) == pytest.approx(model.predict([row])[0])

@@ -36,7 +36,7 @@ def make_data(labels):
 
 def check_both_predict_alike(model, test="test"):
     ours, theirs = run("predict", test, model, "ours"), libsvm("svm-predict", test, model, "theirs")
-    assert ours == theirs
+    assert ours == theirs.replace("-nan", "nan")
     assert_allclose(np.loadtxt("ours"), np.loadtxt("theirs"), rtol=0, atol=1e-10)
 
 
@@ -198,3 +198,48 @@ def test_leave_one_out_gives_libsvms_lines(options):
         assert name == their_name
         assert float(value.strip("%")) == pytest.approx(float(their_value.strip("%")), rel=1e-4)
     assert [path.name for path in Path().iterdir()] == ["train"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        ((4,), ""),
+        ((4,), "-b 1"),
+        ((1, -1), "-w1 0"),
+        ((1, -1), "-w-1 0"),
+        ((3, 1, 2), "-w1 0"),
+        ((1, 2), "-s 3 -p 9"),
+        ((1, 2), "-s 3 -p 9 -t 0"),
+        ((1, 2), "-s 2 -n 1"),
+    ],
+)
+def test_the_degenerate_models_of_svm_train(labels, options):
+    X = make_data(labels)
+    libsvm("svm-train", options, "train m")
+    check_both_predict_alike("m")
+    model = svmqp.load("m", n_features=3)
+    assert_allclose(model.predict(X), np.loadtxt("theirs"))
+    svmqp.save(model, "native")
+    svmqp.save(svmqp.load("native"), "again", format="libsvm")
+    check_both_predict_alike("again")
+    assert_allclose(np.loadtxt(run("predict test native").split()), np.loadtxt("theirs"))
+    if "-b" in options:
+        assert run("predict -b 1 test m") == "labels 4\n" + "4 1\n" * len(X)
+
+
+@pytest.mark.parametrize("options", ["-w1 0", "-w-1 0 -b 1", "-w1 0 -t 0"])
+def test_a_class_without_weight_is_never_predicted(options):
+    make_data((1, -1))
+    run("train", options, "train m")
+    check_both_predict_alike("m")
+    other = -1 if "-w1" in options else 1
+    assert (np.loadtxt("ours") == other).all()
+    assert run("train -v 3", options, "train") == "Cross Validation Accuracy = 50%\n"
+
+
+@pytest.mark.parametrize("options", ["", "-s 3 -p 9"])
+def test_a_model_needs_no_last_line_break(options):
+    make_data((1, 2))
+    libsvm("svm-train", options, "train m")
+    Path("bare").write_text(Path("m").read_text().rstrip())
+    assert run("predict test bare") == run("predict test m")

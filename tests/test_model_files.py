@@ -186,6 +186,14 @@ def test_libsvms_format_keeps_the_number_of_features():
         load("m", n_features=2)
 
 
+@pytest.mark.filterwarnings("ignore:.*no support vector")
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_a_model_without_support_vectors_survives_libsvms_format(kernel):
+    save(SVR(kernel=kernel, epsilon=5).fit(X, Y), "m", format="libsvm")
+    assert_allclose(load("m").predict(NEW), 2)
+    assert not len(load("m").support_)
+
+
 @pytest.mark.parametrize("format", ["svmqp", "libsvm"])
 @pytest.mark.parametrize("error", [OSError(28, "No space left on device"), KeyboardInterrupt()])
 def test_a_failed_save_leaves_the_old_file(monkeypatch, format, error):

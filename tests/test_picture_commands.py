@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command_line import failure, figures, run
+from command_line import failure, figures, run, write_libsvm
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
@@ -69,3 +69,17 @@ def test_cross_validation_and_refusals(folder):
     assert "class's folder" in failure("train --features hog scans/4")
     Image.new("L", (40, 40), 255).save("scans/4/blank.png")
     assert "blank.png is blank" in failure("train --features hog scans")
+
+
+@pytest.mark.parametrize("label_first", [True, False])
+def test_rows_of_pixels_without_a_header(label_first):
+    y = np.array([4, 6] * 4)
+    pixels = np.array([drawn(digit, 28, k).ravel() for k, digit in enumerate(y)])
+    np.savetxt("t.csv", np.column_stack([y, pixels] if label_first else [pixels, y]), "%d", ",")
+    np.savetxt("bare.csv", pixels, "%d", ",")
+    write_libsvm("sparse", pixels, y)
+    for name in "t.csv", "sparse":
+        run("train --features hog", name, "m")
+        for test in "t.csv", "sparse":
+            assert "(8/8)" in run("predict", test, "m out")
+        assert run("predict bare.csv m") == "4\n6\n" * 4

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from command_line import blobs, failure, figures, imported_by, run, write_libsvm
+from command_line import attempt, blobs, failure, figures, imported_by, run, write_libsvm
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn import svm
 from sklearn.model_selection import KFold
@@ -29,7 +29,7 @@ def unscaled(seed):
 def test_the_model_is_libsvms_on_scaled_data_and_takes_unscaled_data(kind, peer):
     (X, y), (Z, truth) = unscaled(0), unscaled(1)
     write_libsvm("train", X, y), write_libsvm("test", Z, truth)
-    said = run("tune -e 1e-7 --predictions out", GRID, kind, "train test")
+    said = run("tune -e 1e-7 -p 0.1 --predictions out", GRID, kind, "train test")
     C, gamma = map(float, re.match(r"Best c=(\S+), g=(\S+) CV ", said).groups())
     assert C in (0.5, 2, 8)
     assert gamma in (2, 0.5, 0.125)
@@ -77,3 +77,26 @@ def test_a_search_is_saved_with_its_results(name, cv):
             assert_equal(getattr(loaded, attribute), getattr(search, attribute), err_msg=attribute)
     svmqp.save(search, "plain", format="libsvm")
     assert_allclose(svmqp.load("plain").intercept_, search.best_estimator_.intercept_)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+def test_the_tube_is_searched_in_the_targets_units_unless_it_is_given(unit):
+    x = np.arange(1.0, 41)[:, None]
+    y = unit * (5 + np.sin(x[:, 0] / 9))
+    write_libsvm("data", x, y)
+    (tube,) = figures("p", run("tune -s 3 -e", str(unit / 1000), "data"))
+    assert tube < y.std()
+    assert_allclose(svmqp.load("data.svmqp").predict(x), y, atol=0.05 * unit)
+    result = attempt("tune -s 3 -p 1e4 data")
+    assert "p=" not in result.out
+    assert result.err.count("no support vector") == 1
+    assert "SVRCV" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("labels", "options"), [("abcabcabca", ""), ("aaaaaaaaab", ""), ("012", "-s 3")]
+)
+def test_a_few_rows_are_enough(labels, options):
+    Path("few.csv").write_text("x,y\n" + "".join(f"{ord(y)},{y}\n" for y in labels))
+    run("tune", options, "few.csv")
+    assert len(run("predict few.csv few.csv.svmqp").splitlines()) == len(labels)

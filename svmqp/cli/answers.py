@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp.files.data.table import as_number
+from svmqp.files.data.table import Table, as_number
 from svmqp.files.models.names import REGRESSORS
 from svmqp.files.models.record import Record
 from svmqp.model.libsvm import label_order, normal_probability, with_extras
@@ -42,13 +42,17 @@ def answers(record: Record, decisions: Array, probability: bool) -> Answers:
     return Answers(classes[chances.argmax(axis=1)], chances, tuple(classes.tolist()))
 
 
-def as_text(found: Answers, files: tuple[str, ...], as_csv: bool) -> str:
-    """libsvm's prediction file, or a table with a header. Pictures always get the table."""
+def as_text(found: Answers, table: Table, as_csv: bool) -> str:
+    """libsvm's prediction file, or a table with a header. Pictures always get the table.
+
+    An empty row of the data gets an empty row, so that the two can be laid side by side.
+    """
+    files = table.files
     is_table = as_csv or bool(files)
     delimiter = " " if found.classes and not is_table else ","
 
     def cells(values: Iterable[Any]) -> list[str]:
-        return [_cell(value, delimiter) for value in values]
+        return [as_cell(value, delimiter) for value in values]
 
     distinct, position = np.unique(found.values, return_inverse=True)  # each is spelled once
     columns = [np.array(cells(distinct.tolist()), object)[position].tolist()]
@@ -60,11 +64,14 @@ def as_text(found: Answers, files: tuple[str, ...], as_csv: bool) -> str:
     if is_table:
         names = [f"probability of {label}" for label in found.classes]
         header = ["file"] * bool(files) + ["prediction", *names]
-    rows = map(delimiter.join, zip(*columns, strict=True)) if len(columns) > 1 else columns[0]
-    return (delimiter.join(cells(header)) + "\n" if header else "") + "\n".join(rows) + "\n"
+    rows = [*map(delimiter.join, zip(*columns, strict=True))] if len(columns) > 1 else columns[0]
+    if table.gaps:  # readers of tables pass over a line with nothing on it
+        empty = ("," * (len(columns) - 1) or '""') if is_table else ""
+        rows = np.insert(np.array(rows, object), table.gaps, empty).tolist()
+    return "\n".join([*[delimiter.join(cells(header))] * bool(header), *rows, ""])
 
 
-def _cell(value: Any, delimiter: str) -> str:
+def as_cell(value: Any, delimiter: str) -> str:
     if not isinstance(value, str):
         return f"{value:.17g}" if isinstance(value, float) else str(value)
     # A spreadsheet would run text that begins like a formula; an apostrophe keeps it text.

@@ -10,7 +10,7 @@ import numpy as np
 from svmqp.cli.answers import answers
 from svmqp.cli.messages import warn
 from svmqp.files.models.names import CLASSIFIERS
-from svmqp.files.models.record import Record
+from svmqp.files.models.record import Record, single_class
 from svmqp.model.libsvm import order_of_appearance, with_extras
 from svmqp.problem import formulations
 from svmqp.problem.certificate import combined
@@ -47,6 +47,11 @@ class Trainer:
         weight = own_weight = np.ones(len(y)) if used is None else used.astype(float)
         given = None
         if self.kind in CLASSIFIERS:
+            factors = p.get("class_weight") or {}
+            present = [c for c in np.unique(y[weight > 0]).tolist() if factors.get(c) != 0]
+            if len(present) < 2:  # as with -w1 0
+                only = np.array(present or y[:1], y.dtype)
+                return single_class(self.kind, p, only, X.shape[1], p["probability"])
             given = labelled(X, *encoded(y), weight, p.get("class_weight"))
             if self.kind == "NuSVC":
                 check_nu(p["nu"], given)
@@ -80,15 +85,8 @@ class Trainer:
 
         `features` gives X from the mask of the training rows, for a front-end may learn too.
         """
-        if len(y) < 2:
-            raise ValueError("cross-validation needs at least two rows")
-        # Shuffled, sorted by class, and dealt out in turn: every fold gets its share of each.
-        order = np.random.RandomState(0).permutation(len(y))
-        if self.kind in CLASSIFIERS:
-            order = order[np.argsort(y[order], kind="stable")]
         predicted = np.empty_like(y)
-        for k in range(min(folds, len(y))):
-            rows = np.sort(order[k::folds])
+        for rows in dealt_folds(y, folds, self.kind in CLASSIFIERS):
             used = ~np.isin(np.arange(len(y)), rows)
             if self.kind in CLASSIFIERS and len(np.unique(y[used])) == 1:
                 predicted[rows] = y[used][0]
@@ -98,6 +96,18 @@ class Trainer:
             decisions = record.model.decisions(X[rows], self.team)
             predicted[rows] = answers(record, decisions, record.model.sigmoids is not None).values
         return predicted
+
+
+def dealt_folds(y: Array, folds: int, are_classes: bool) -> list[Array]:
+    """Rows shuffled, sorted by class, and dealt out in turn: every fold gets its share of each."""
+    if len(y) < 2:
+        raise ValueError("cross-validation needs at least two rows")
+    if folds > len(y):
+        warn(f"there are only {len(y)} rows, so each is a fold of its own")
+    order = np.random.RandomState(0).permutation(len(y))
+    if are_classes:
+        order = order[np.argsort(y[order], kind="stable")]
+    return [np.sort(order[k::folds]) for k in range(min(folds, len(y)))]
 
 
 def extended(record: Record, **extras: Any) -> Record:

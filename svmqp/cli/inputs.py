@@ -1,18 +1,20 @@
 """From the options and the files to what a fit needs."""
 
-import unicodedata
 from argparse import Namespace
 from typing import Any
 
 import numpy as np
 
 from svmqp.cli.arguments import UsageError
-from svmqp.cli.messages import say, warn
+from svmqp.cli.messages import note, warn
+from svmqp.files.data.labels import class_positions, likeness
 from svmqp.files.data.reading import read_table
 from svmqp.files.data.table import Hints, Table, as_number
 from svmqp.files.errors import DataError
+from svmqp.files.kinds import MOST_CLASSES
 from svmqp.files.models.names import CLASSIFIERS, REGRESSORS
 from svmqp.runtime.arrays import Array
+from svmqp.training.advice import measurements_as_labels, targets_inside_tube
 
 
 def read(path: str, options: Namespace, **more: Any) -> Table:
@@ -21,20 +23,25 @@ def read(path: str, options: Namespace, **more: Any) -> Table:
         "labels_file": options.labels,
         "samples": options.samples,
         "ignore": tuple(options.ignore),
+        "keep": tuple(options.keep),
         "header": options.header,
         "decimal": options.decimal,
         "encoding": options.encoding,
     }
     table = read_table(path, Hints(**hints | more))
-    for note in () if options.quiet else table.notes:
-        say(note)
+    for remark in table.notes:
+        note(remark, options.quiet)
     return table
 
 
 def targets(table: Table, options: Namespace) -> Array:
     """The y that this type of SVM learns from."""
     if options.kind in REGRESSORS:
-        return table.targets()
+        y, remedy = table.targets(), "Lower -p, or let svmqp tune -s 3 choose it."
+        tube = options.epsilon if options.kind == "SVR" else None
+        if message := targets_inside_tube(y, tube or 0, remedy):
+            warn(f"{options.data}: {message}")
+        return y
     if options.kind not in CLASSIFIERS:
         return np.ones(table.rows)
     labels = table.labels()
@@ -42,11 +49,13 @@ def targets(table: Table, options: Namespace) -> Array:
     if classes == 1:
         raise DataError(f"{options.data}: every label is {labels[0]}; for one class use -s 2")
     # The pairs of classes grow as the square, and these are surely measurements or row numbers.
-    if classes > 1000 or (classes > 100 and 2 * classes > len(labels)):
+    if classes > MOST_CLASSES or (classes > 100 and 2 * classes > len(labels)):
         raise DataError(
             f"{options.data} has {classes:,} different labels in {len(labels):,} rows; the limit "
-            "is 1,000 classes, or 100 if most have one row. For regression use -s 3"
+            f"is {MOST_CLASSES:,} classes, or 100 if most have one row. For regression use -s 3"
         )
+    if message := measurements_as_labels(labels, "For regression use -s 3."):
+        warn(f"{options.data}: {message}")
     if labels.dtype.kind == "U":
         _warn_of_lookalikes(labels, table)
     return labels
@@ -54,10 +63,10 @@ def targets(table: Table, options: Namespace) -> Array:
 
 def _warn_of_lookalikes(labels: Array, table: Table) -> None:
     """cat, Cat and "cat." are three classes, but more likely a slip of the hand."""
-    seen: dict[str, str] = {}
+    seen: dict[str | float, str] = {}
     for row in np.sort(np.unique(labels, return_index=True)[1]):
         label = str(labels[row])
-        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().strip(" .,;").split())
+        plain = likeness(label)
         if seen.setdefault(plain, label) != label:
             warn(f"{table.place(row)}: {label!r} and {seen[plain]!r} count as two classes")
 
@@ -84,10 +93,12 @@ def _class_weight(pairs: list[list[str]], classes: list[Any]) -> dict[Any, float
     for word, factor in pairs:
         if not 0 <= as_number(factor) < np.inf:
             raise UsageError(f"the weight of a class must be at least 0, not {factor.strip()!r}")
-        label = word.strip() if isinstance(classes[0], str) else as_number(word)
-        if label in classes:
-            known = classes[classes.index(label)]
+        (position,) = class_positions(np.array([word.strip()]), classes)
+        if position >= 0:
+            known = classes[position]
             weights[known] = weights.get(known, 1) * as_number(factor)
         else:
             warn(f"no row has the label {word.strip()}, so its weight is ignored")
+    if all(weights.get(label) == 0 for label in classes):
+        raise UsageError("every class has the weight 0")
     return weights or None

@@ -1,6 +1,7 @@
 """Chooses the sub-command, and turns every failure into one line."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -34,6 +35,8 @@ examples:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit a Windows code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if command in ("-h", "--help", "--version"):
         print(f"svmqp {__version__}" if command == "--version" else OVERVIEW)

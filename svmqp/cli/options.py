@@ -3,7 +3,7 @@
 import argparse
 import math
 
-from svmqp.cli.arguments import Parser, encoding, integer, number, one_of, powers_of_two
+from svmqp.cli.arguments import Parser, UsageError, encoding, integer, number, one_of, powers_of_two
 from svmqp.files.models.names import KERNELS, KINDS
 
 FINITE = number("a number")
@@ -11,6 +11,29 @@ POSITIVE = number("a positive number", lambda x: 0 < x < math.inf)
 NOT_NEGATIVE = number("a number, at least 0", lambda x: 0 <= x < math.inf)
 COST = number("a positive number, or inf for a hard margin", lambda x: x > 0)
 SHARE = number("above 0 and at most 1", lambda x: 0 < x <= 1)
+ANY = number("a number", lambda x: not math.isnan(x))
+
+# Scripts pass every option whatever the type, so one is held to its range only where it is used:
+# its flags, its range, the setting that decides, the values that use it, and its stand-in.
+USED_BY = {
+    "C": ("-c/--cost", COST, "kind", ("SVM", "SVR", "NuSVR"), None),
+    "nu": ("-n/--nu", SHARE, "kind", ("NuSVC", "OneClassSVM", "NuSVR"), None),
+    "epsilon": ("-p/--epsilon", NOT_NEGATIVE, "kind", ("SVR",), None),
+    "gamma": ("-g/--gamma", NOT_NEGATIVE, "kernel", ("poly", "rbf", "sigmoid"), None),
+    "degree": ("-d/--degree", integer(0), "kernel", ("poly",), 3),
+}
+
+
+def check_ranges(options: argparse.Namespace) -> None:
+    for name, (flags, convert, setting, users, stand_in) in USED_BY.items():
+        if (value := getattr(options, name, None)) is not None:
+            try:
+                setattr(options, name, convert(str(value).removesuffix(".0")))
+            except argparse.ArgumentTypeError as error:
+                if getattr(options, setting) in users:
+                    raise UsageError(f"argument {flags}: {error}") from None
+                setattr(options, name, stand_in)
+
 
 # fmt: off
 
@@ -24,10 +47,10 @@ def train() -> Parser:
     add = parser.add_argument
     add("data", metavar="DATA", help="libsvm text, CSV, .npz, .mat, idx, or a folder of pictures")
     add("model", metavar="MODEL", nargs="?", help="default: DATA's name + .model, in this folder")
-    _model_options(parser)
-    add("-g", "--gamma", type=NOT_NEGATIVE, help="default: 1 / the number of features")
-    add("-c", "--cost", dest="C", type=COST, help="default: 1; inf is a hard margin")
-    add("-n", "--nu", type=SHARE, default=0.5, help="of -s 1, 2 and 4; default: 0.5")
+    _model_options(parser, epsilon=0.1)
+    add("-g", "--gamma", type=ANY, help="default: 1 / the number of features")
+    add("-c", "--cost", dest="C", type=ANY, help="default: 1; inf is a hard margin")
+    add("-n", "--nu", type=ANY, default=0.5, help="of -s 1, 2 and 4; default: 0.5")
     add("-h", "--shrinking", choices=("0", "1"), help="accepted; the solver decides by itself")
     add("-v", "--folds", type=integer(2), metavar="N", help="cross-validate, and save no model")
     add("--time-limit", type=POSITIVE, metavar="SECONDS", help="stop early, with a warning")
@@ -50,6 +73,7 @@ def predict() -> Parser:
     add("output", metavar="OUTPUT", nargs="?",
         help="a table if it ends in .csv; default: standard output")
     _shared_switches(parser, "also write each class's probability")
+    _first_index(parser)
     _data_options(parser)
     return parser
 
@@ -68,6 +92,7 @@ def scale() -> Parser:
     ranges.add_argument("-s", "--save", metavar="FILE", help="save the ranges")
     ranges.add_argument("-r", "--restore", metavar="FILE", help="use saved ranges and limits")
     add("-o", "--output", metavar="FILE", help="default: standard output")
+    _file_switches(parser)
     return parser
 
 
@@ -86,20 +111,22 @@ def tune() -> Parser:
     add("--log2c", type=powers_of_two, metavar="BEGIN,END,STEP", help="the exponents of C to try")
     add("--log2g", type=powers_of_two, metavar="BEGIN,END,STEP", help="the same for gamma")
     add("-v", "--folds", type=integer(2), default=5, metavar="N", help="default: 5")
-    _model_options(parser)
+    _first_index(parser)
+    _model_options(parser, epsilon=None)
     _data_options(parser)
     return parser
 
 
-def _model_options(parser: Parser) -> None:
+def _model_options(parser: Parser, epsilon: float | None) -> None:
     add = parser.add_argument
     add("-s", "--type", dest="kind", type=one_of(KINDS), default="0", metavar="TYPE",
         help="0 c_svc (default), 1 nu_svc, 2 one_class, 3 epsilon_svr, 4 nu_svr")
     add("-t", "--kernel", type=one_of(KERNELS), default="2",
         help="0 linear, 1 polynomial, 2 rbf (default), 3 sigmoid, 4 precomputed")
-    add("-d", "--degree", type=integer(0), default=3, help="of the polynomial; default: 3")
+    add("-d", "--degree", type=ANY, default=3, help="of the polynomial; default: 3")
     add("-r", "--coef0", type=FINITE, default=0.0, help="of -t 1 and 3; default: 0")
-    add("-p", "--epsilon", type=NOT_NEGATIVE, default=0.1, help="the tube of -s 3; default: 0.1")
+    add("-p", "--epsilon", type=ANY, default=epsilon,
+        help=f"the tube of -s 3; default: {epsilon or 'searched for'}")
     add("-e", "--tol", type=POSITIVE, default=1e-3, help="of the stopping rule; default: 0.001")
     add("-m", "--cache-size", type=POSITIVE, metavar="MB", help="default: automatic")
     add("--weight", nargs=2, action="append", default=[], metavar=("LABEL", "FACTOR"),
@@ -114,6 +141,18 @@ def _shared_switches(parser: Parser, probability: str) -> None:
     add("-b", dest="probability", type=int, choices=(0, 1), default=0, help=probability)
     add("--probability", action="store_const", const=1, help="the same as -b 1")
     add("-q", "--quiet", action="store_true", help="print no reports, notes or progress")
+    _file_switches(parser)
+
+
+def _file_switches(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--encoding", type=encoding, default="utf-8", help="of a text file; default: utf-8")
+    add("--force", action="store_true", help="replace an output file that holds something else")
+
+
+def _first_index(parser: Parser) -> None:
+    parser.add_argument("--first-index", type=int, choices=(0, 1),
+                        help="the index of the model's first feature in the libsvm text to predict")
 
 
 def _data_options(parser: Parser) -> None:
@@ -122,9 +161,10 @@ def _data_options(parser: Parser) -> None:
     add("--labels", metavar="FILE", help="a second file with the labels")
     add("--samples", metavar="ARRAY", help="the array with the samples, if several fit")
     add("--ignore", action="append", default=[], metavar="COLUMN", help="may be repeated")
+    add("--keep", action="append", default=[], metavar="COLUMN",
+        help="use a column that looks like an identifier; may be repeated")
     add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
-    add("--encoding", type=encoding, default="utf-8", help="of a CSV file; default: utf-8")
 
 # fmt: on
 

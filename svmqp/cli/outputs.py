@@ -1,32 +1,53 @@
 """Checks, before any work is done, that an output can be written and will destroy nothing."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from svmqp.files.atomic import check_writable
-from svmqp.files.models.documents import is_model_file
+from svmqp.cli.answers import as_cell
+from svmqp.files import kinds
+from svmqp.files.atomic import check_writable, is_same_file, would_replace
 
 
-def check_output(path: str | None, inputs: Iterable[str | None]) -> None:
+class Kind(NamedTuple):
+    name: str
+    holds: Callable[[str], bool]  # whether an existing file is of this kind
+
+
+MODEL = Kind("a model", kinds.is_model_file)
+RANGES = Kind("a range file", kinds.is_range_file)
+SCALED = Kind("an output of scale", kinds.is_scaled_file)
+
+
+def predictions_of(classes: Iterable[Any]) -> Kind:
+    spelled = "\n".join(as_cell(label, ",") for label in classes).encode(errors="surrogateescape")
+    holds = partial(kinds.is_prediction_file, labels=set(spelled.splitlines()))
+    return Kind("a file of predictions", holds)
+
+
+def check_output(path: str | None, kind: Kind, inputs: Iterable[str | None], force: bool) -> None:
+    """A slip in the order of the arguments must not cost a file."""
     if path is None:
         return
-    for source in filter(None, inputs):
-        both_files = os.path.isfile(path) and os.path.isfile(source)
-        if os.path.samefile(path, source) if both_files else _same_new_file(path, source):
-            raise ValueError(f"{path} is also an input or another output; choose another name")
+    check_not_input(path, inputs)
     check_writable(path)
+    if not force and would_replace(path) and not kind.holds(path):
+        raise ValueError(
+            f"{path} exists and is not {kind.name}; choose another name, or replace it with --force"
+        )
 
 
-def _same_new_file(path: str, other: str) -> bool:
-    return not os.path.exists(path) and Path(path).resolve() == Path(other).resolve()
+def check_not_input(path: str | None, inputs: Iterable[str | None]) -> None:
+    if path and any(is_same_file(path, source) for source in filter(None, inputs)):
+        raise ValueError(f"{path} is also an input or another output; choose another name")
 
 
-def model_path(named: str | None, data: str, suffix: str, inputs: Iterable[str | None]) -> str:
+def model_path(
+    named: str | None, data: str, suffix: str, inputs: Iterable[str | None], force: bool
+) -> str:
     """Like libsvm, default to the name of the data, in the current folder."""
     path = named or Path(os.path.abspath(data)).name + suffix
-    check_output(path, [data, *inputs])
-    # A second data file in the model's place is an easy slip, and would be lost for good.
-    if os.path.isfile(path) and os.path.getsize(path) and not is_model_file(path):
-        raise ValueError(f"{path} exists and is not a model; remove it, or choose another name")
+    check_output(path, MODEL, [data, *inputs], force)
     return path

@@ -2,10 +2,12 @@
 
 import sys
 from argparse import Namespace
+from typing import Any
 
 from svmqp.cli import inputs, scores
 from svmqp.cli.answers import as_text
-from svmqp.cli.outputs import check_output
+from svmqp.cli.messages import note
+from svmqp.cli.outputs import check_not_input, check_output, predictions_of
 from svmqp.cli.predictor import Predictor
 from svmqp.files.atomic import replacing
 from svmqp.files.data.array_table import labels_file
@@ -15,10 +17,9 @@ from svmqp.model.libsvm import with_extras
 
 
 def run(options: Namespace) -> None:
-    check_output(
-        options.output, [options.data, options.model, labels_file(options.data, options.labels)]
-    )
     predictor = Predictor(options.model)
+    sources = [options.data, options.model, labels_file(options.data, options.labels)]
+    check_output(options.output, predictions_of(predictor.classes), sources, options.force)
     model, lines = with_extras(predictor.record.model), []
     offered = any(x is not None for x in (model.sigmoids, model.laplace_scale, model.density_marks))
     if options.probability and not offered:
@@ -28,10 +29,11 @@ def run(options: Namespace) -> None:
     elif model.laplace_scale is not None:
         lines = scores.laplace_lines(model.laplace_scale)
 
-    known = {"columns": predictor.columns, "width": predictor.width}
+    known: dict[str, Any] = {"columns": predictor.columns, "width": predictor.width}
+    known["images"] = predictor.width is None
     table = inputs.read(options.data, options, part="test", needs_labels=False, **known)
-    check_output(options.output, table.files)
-    text, results = predictions(predictor, table, options.data, options.output, options.probability)
+    check_not_input(options.output, table.files)
+    text, results = predictions(predictor, table, options.data, options.output, options)
     if options.output is None:
         sys.stdout.buffer.write(text)
     if not options.quiet:
@@ -40,18 +42,22 @@ def run(options: Namespace) -> None:
 
 
 def predictions(
-    predictor: Predictor, table: Table, source: str, output: str | None, probability: bool
+    predictor: Predictor, table: Table, source: str, output: str | None, options: Namespace
 ) -> tuple[bytes, list[str]]:
     """The predictions as text, written to `output` if there is one, and their scores."""
-    found = predictor.answers(table, source, probability)
+    found = predictor.answers(table, source, options.probability, options.first_index)
+    if not table.rows:
+        note(f"{source} has no rows of data", options.quiet)
+    if table.gaps:
+        note(f"{source}: its empty rows ({len(table.gaps):,}) get empty predictions", options.quiet)
     if table.y is None:
         results = []
     elif predictor.record.kind in REGRESSORS:
         lines = scores.regression_lines(found.values, table.targets())
         results = [f"{line} (regression)" for line in lines]
     else:
-        results = [scores.accuracy_line(table.matches(found.values))]
-    text = as_text(found, table.files, as_csv=(output or "").lower().endswith(".csv"))
+        results = [scores.accuracy_line(scores.matches(table, found.values, predictor.classes))]
+    text = as_text(found, table, as_csv=(output or "").lower().endswith(".csv"))
     content = text.encode(errors="surrogateescape")  # file names need not be UTF-8
     if output is not None:
         with replacing(output) as stream:

@@ -1,6 +1,5 @@
 """A saved model, ready for the rows of any file."""
 
-import math
 import warnings
 from typing import Any
 
@@ -9,7 +8,15 @@ from scipy import sparse
 
 from svmqp.cli.answers import Answers, answers
 from svmqp.cli.messages import warn
-from svmqp.files.data.forms import compact, lost_lengths, shifted, with_unseen_features
+from svmqp.cli.scores import INSIDE_OR_OUT
+from svmqp.files.data.forms import (
+    compact,
+    lost_lengths,
+    shifted,
+    square_width,
+    with_unseen_features,
+)
+from svmqp.files.data.numbering import Trained, first_index_of
 from svmqp.files.data.table import Columns, Table
 from svmqp.files.errors import DataError
 from svmqp.files.models.archive import checking
@@ -19,7 +26,7 @@ from svmqp.files.models.schema import Node, flat_steps, node_ranges, node_record
 from svmqp.kernels.moments import is_wide
 from svmqp.model.libsvm import with_extras
 from svmqp.model.model import Model
-from svmqp.runtime.arrays import Rows, dense, slices
+from svmqp.runtime.arrays import Array, Rows, dense, slices
 from svmqp.runtime.machine import thread_count
 from svmqp.runtime.team import Team
 
@@ -44,10 +51,24 @@ class Predictor:
                 names=None if names is None else tuple(names),
                 first_index=with_extras(self.record.model).first_index,
             )
+            # Whether the indices of libsvm text meant anything in its training.
+            self.is_numbered = (
+                not self.record.machines
+                or self.columns.first_index == 0
+                or document.columns == Columns()
+            )
+        classes = self.record.classes
+        self.classes = INSIDE_OR_OUT if classes is None else tuple(classes.tolist())
 
-    def answers(self, table: Table, path: str, probability: bool) -> Answers:
+    def answers(
+        self, table: Table, path: str, probability: bool, first_index: int | None
+    ) -> Answers:
         """In batches, for there may be thousands of decisions or dense features in each row."""
-        model, X = self._input(table, path)
+        if not table.rows:
+            found = answers(self.record, self.record.model.intercept[None], probability)
+            chances = None if found.chances is None else found.chances[:0]
+            return found._replace(values=found.values[:0], chances=chances)
+        model, X = self._input(table, path, first_index)
         cost = max(len(model.intercept), self.record.shape[1] if self.steps else 1)
         parts = []
         with Team(thread_count(None)) as team, warnings.catch_warnings():
@@ -62,8 +83,8 @@ class Predictor:
                 decisions = model.decisions(compact(batch), team)
                 parts.append(answers(self.record, decisions, probability))
         values = np.concatenate([part.values for part in parts])
-        chances = [part.chances for part in parts if part.chances is not None]
-        return parts[0]._replace(values=values, chances=np.vstack(chances) if chances else None)
+        blocks = [part.chances for part in parts if part.chances is not None]
+        return parts[0]._replace(values=values, chances=np.vstack(blocks) if blocks else None)
 
     def _needs_dense(self, X: Rows) -> bool:
         """Most transformers refuse sparse rows, unless they were made for very sparse data."""
@@ -71,14 +92,14 @@ class Predictor:
             return not (is_wide(X) or self.steps[0]["type"] == "RangeScaler")
         return self.record.model.kernel.name == "precomputed"
 
-    def _input(self, table: Table, path: str) -> tuple[Model, Rows]:
+    def _input(self, table: Table, path: str, first_index: int | None) -> tuple[Model, Rows]:
         model = self.record.model
         if self.width is None and not table.is_libsvm:
             return model, table.X
         if table.files:
             raise DataError(f"{path} holds pictures, but the model was not trained with --features")
         X = table.X if table.is_libsvm else compact(table.X)
-        width = self.width or _square_above(X.shape[1])
+        width = self.width or square_width(X)
         if not table.is_libsvm:
             if X.shape[1] == width:
                 return model, X
@@ -87,7 +108,10 @@ class Predictor:
                 raise DataError(mismatch)
             warn(f"{mismatch}; the rest are taken to be 0 in all its support vectors")
 
-        shift = table.first_index - self.columns.first_index if table.is_libsvm else 0
+        shift = 0
+        if table.is_libsvm:
+            first = self._first_index(table, path, width) if first_index is None else first_index
+            shift = table.first_index - first
         if model.kernel.name == "precomputed" and X.shape[1] + shift <= model.support.max(
             initial=0
         ):
@@ -100,17 +124,29 @@ class Predictor:
             model, X = with_unseen_features(model, X, lost_lengths(given, shift, width))
         return model, X
 
+    def _first_index(self, table: Table, path: str, width: int) -> int:
+        if self.record.model.kernel.name == "precomputed":  # 0 is the row's number
+            return 1
+        known = self.columns.first_index if self.is_numbered else None
+        trained = Trained(self.record.shape[0], width, known, None)
+        if known is None:
+            trained = trained._replace(used=self._used_columns())
+        first, remark = first_index_of(table, trained) if trained.rows else (1, None)
+        if remark and len(self.record.model.support):
+            warn(f"{path}: {remark}; --first-index {1 - first} reads it otherwise")
+        return first
+
+    def _used_columns(self) -> Array | None:
+        if not self.steps:
+            return np.unique(self.record.model.vectors.nonzero()[1])
+        return self.steps[0]["state"]["columns"] if self.steps[0]["type"] == "RangeScaler" else None
+
 
 def _first_state(steps: list[Node]) -> Node:
     if steps and steps[0]["type"] == "FeatureUnion":
         parts = steps[0]["state"]["steps"]
         return _first_state([step for _, part in parts for step in flat_steps(part)])
     return steps[0]["state"] if steps else {}
-
-
-def _square_above(width: int) -> int:
-    """libsvm text leaves out the blank pixels at the end of a square image."""
-    return (math.isqrt(width - 1) + 1) ** 2
 
 
 def _transform(step: Node) -> Any:

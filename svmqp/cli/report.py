@@ -12,6 +12,9 @@ from svmqp.runtime.team import Team
 
 
 def report(record: Record, X: Rows, y: Array, team: Team) -> Iterator[str]:
+    if not record.machines:
+        yield "Total nSV = 0"
+        return
     C, weights = record.parameters.get("C", 1.0), record.class_weight
     # The rows, and the factor on C, of each class, and then of each problem.
     if record.classes is None or weights is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.messages import warn
-from svmqp.cli.outputs import check_output
+from svmqp.cli.outputs import RANGES, SCALED, check_output
 from svmqp.files.atomic import replacing
 from svmqp.files.data.forms import shifted
 from svmqp.files.data.libsvm_text import format_lines
@@ -23,10 +23,13 @@ def run(options: Namespace) -> None:
     for lower, upper in [(options.lower, options.upper), options.targets or (0, 1)]:
         if not lower < upper:
             raise UsageError(f"the lower limit, {lower:g}, must be below the upper, {upper:g}")
-    check_output(options.save, [options.data])
-    check_output(options.output, [options.data, options.save, options.restore])
+    check_output(options.save, RANGES, [options.data], options.force)
+    sources = [options.data, options.save, options.restore]
+    check_output(options.output, SCALED, sources, options.force)
     restored = read_scaling(options.restore) if options.restore else None
-    table = read_libsvm(options.data)
+    table = read_libsvm(options.data, options.encoding)
+    if not table.rows and not restored:
+        raise DataError(f"{options.data} is empty: it has no rows of data")
 
     # From here on a column's number is its index in the files.
     y, first = table.targets(), table.first_index
@@ -51,13 +54,13 @@ def run(options: Namespace) -> None:
 
 
 def _label_ranges(y: Array, options: Namespace) -> Ranges | None:
-    if options.targets and y.min() == y.max():
+    if options.targets and len(np.unique(y)) == 1:
         raise DataError(f"{options.data}: every label is {y[0]:g}, so -y has no range to scale")
-    return measure_ranges(y[:, None], *options.targets) if options.targets else None
+    return measure_ranges(y[:, None], *options.targets) if options.targets and len(y) else None
 
 
 def _scaled_text(X: Rows, y: Array, scaling: Scaling, filled: int) -> Iterator[bytes]:
     """A few rows at a time, because the result may be far larger than X."""
     labels = scaling.y.apply(y[:, None]) if scaling.y else y[:, None]
-    for rows in slices(len(y), 2**20 // (filled + X.nnz // len(y) + 1)):
+    for rows in slices(len(y), 2**20 // (filled + X.nnz // max(1, len(y)) + 1)):
         yield from format_lines(labels[rows], scaling.x.apply(X[rows]), 0, "%g")

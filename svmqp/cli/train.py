@@ -10,9 +10,11 @@ from svmqp.cli import inputs, scores
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.fitting import FORMULATIONS, Trainer, extended
 from svmqp.cli.messages import warn
-from svmqp.cli.outputs import model_path
+from svmqp.cli.options import check_ranges
+from svmqp.cli.outputs import check_not_input, model_path
 from svmqp.cli.report import report
-from svmqp.files.data.forms import compact, kernel_matrix
+from svmqp.files.data.array_table import labels_file
+from svmqp.files.data.forms import compact, kernel_matrix, shifted, square_width
 from svmqp.files.data.table import Table
 from svmqp.files.errors import DataError
 from svmqp.files.models.documents import Document, write_document
@@ -30,10 +32,12 @@ from svmqp.training.precomputed import check_kernel_matrix
 
 def run(options: Namespace) -> None:
     _check_options(options)
-    path = (
-        "" if options.folds else model_path(options.model, options.data, ".model", [options.labels])
-    )
-    table = inputs.read(options.data, options, needs_labels=options.kind != "OneClassSVM")
+    path, sources = "", [labels_file(options.data, options.labels)]
+    if not options.folds:
+        path = model_path(options.model, options.data, ".model", sources, options.force)
+    needs_labels, images = options.kind != "OneClassSVM", bool(options.features)
+    table = inputs.read(options.data, options, needs_labels=needs_labels, images=images)
+    check_not_input(path, table.files)
     y = inputs.targets(table, options)
     plain = table.is_libsvm and not options.features and not path.endswith(".svmqp")
     as_libsvm = options.format == "libsvm" if options.format else plain
@@ -44,7 +48,8 @@ def run(options: Namespace) -> None:
     if options.features:
         from svmqp.cli.front_ends import FrontEnd  # imports scikit-learn
 
-        front_end = FrontEnd(options.features, table.X, y, False if options.quiet else None)
+        pixels = shifted(table.X, 0, square_width(table.X)) if table.is_libsvm else table.X
+        front_end = FrontEnd(options.features, pixels, y, False if options.quiet else None)
     else:
         X, serials = _rows(table, options)
     features = front_end.features if front_end else lambda used: X
@@ -57,11 +62,13 @@ def run(options: Namespace) -> None:
             print(*_cross_validation(trainer, features, y, table, options.folds), sep="\n")
             return
         record = trainer.fit(X, y)
+        if not record.machines:
+            warn("only one class has any weight, so the model predicts it for every row")
         lines = [] if options.quiet else list(report(record, X, y, team))
         if options.probability and options.kind not in CLASSIFIERS:
             record = _with_error_model(record, trainer, X, y, lines)
 
-    if serials is not None:  # test files number their kernel values by these
+    if serials is not None and record.machines:  # test files number their kernel values by these
         record = replace(record, model=replace(record.model, support=serials[record.model.support]))
         record = replace(record, shape=(int(serials.max()) + 1,) * 2)
     if table.columns and table.columns.names and not front_end:
@@ -78,6 +85,7 @@ def run(options: Namespace) -> None:
 
 
 def _check_options(options: Namespace) -> None:
+    check_ranges(options)
     if options.features and options.format == "libsvm":
         raise UsageError("libsvm's format has no place for --features; use --format svmqp")
     if options.features and options.kernel == "precomputed":
@@ -121,12 +129,12 @@ def _trainer(options: Namespace, table: Table, y: Array, team: Team) -> Trainer:
 def _cross_validation(
     trainer: Trainer, features: Callable[[Array], Rows], y: Array, table: Table, folds: int
 ) -> list[str]:
-    if folds > len(y):
-        warn(f"there are only {len(y)} rows, so each is a fold of its own")
     predicted = trainer.held_out(features, y, folds)
     if trainer.kind in REGRESSORS:
         return [f"Cross Validation {line}" for line in scores.regression_lines(predicted, y)]
-    right = predicted == y if table.y is None else table.matches(predicted)
+    right = predicted == y
+    if trainer.kind not in CLASSIFIERS and table.y is not None:
+        right = scores.matches(table, predicted, scores.INSIDE_OR_OUT)
     return [f"Cross Validation Accuracy = {100 * right.mean():g}%"]
 
 
@@ -135,10 +143,11 @@ def _with_error_model(
 ) -> Record:
     """What -b 1 means where there are no classes."""
     if record.kind in REGRESSORS:
-        scale = laplace_scale(y - trainer.held_out(lambda used: X, y, 5))
+        scale = laplace_scale(y - trainer.held_out(lambda used: X, y, min(5, len(y))))
         lines += scores.laplace_lines(scale, gap=" ")
         return extended(record, laplace_scale=scale)
-    marks = density_marks(record.model.decisions(X, trainer.team)[:, 0])
+    model = record.model
+    marks = density_marks(model.decisions(X, trainer.team)[:, 0], model.support[model.coef[0] < 1])
     if marks is None:
         warn("fewer than 5 rows lie on one side of the boundary, so there are no probabilities")
     return extended(record, density_marks=marks)

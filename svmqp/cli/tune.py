@@ -5,12 +5,14 @@ from argparse import Namespace
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import KFold
 
 import svmqp
 from svmqp.cli import inputs
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.messages import warn
-from svmqp.cli.outputs import check_output, model_path
+from svmqp.cli.options import check_ranges
+from svmqp.cli.outputs import check_output, model_path, predictions_of
 from svmqp.cli.predict import predictions
 from svmqp.cli.predictor import Predictor
 from svmqp.files.content import check_size
@@ -27,22 +29,24 @@ from svmqp.runtime.arrays import Array
 def run(options: Namespace) -> None:
     _check_options(options)
     sources = [options.test, options.labels, options.test_labels]
-    path = model_path(options.model, options.data, ".svmqp", sources)
-    check_output(options.predictions, [options.data, path, *sources])
+    path = model_path(options.model, options.data, ".svmqp", sources, options.force)
     table = inputs.read(options.data, options)
     if table.files:
         raise DataError(f"{options.data} holds pictures; use svmqp train --features")
     X, y = compact(table.X), inputs.targets(table, options)
+    kind = predictions_of(np.unique(y).tolist() if options.kind == "SVM" else ())
+    check_output(options.predictions, kind, [options.data, path, *sources], options.force)
     test = None
     if options.test:  # read now, so that a fault in it does not wait for the search
         known = {"columns": table.columns, "width": X.shape[1], "labels_file": options.test_labels}
-        known |= {"label": None, "ignore": ()} if table.columns else {}
+        known |= {"label": None, "ignore": (), "keep": ()} if table.columns else {}
         test = inputs.read(options.test, options, part="test", needs_labels=False, **known)
 
     ranges = measure_ranges(X, 0.0 if is_wide(X) else -1.0, 1.0)  # 0 keeps sparse data sparse
     check_size(24.0 * len(y) * np.count_nonzero(ranges.filled), f"{options.data}, scaled,")
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* on the edge of the grid")  # said below, in our terms
+        for said_in_our_terms in ".* on the edge of the grid", "The labels look", ".* no support v":
+            warnings.filterwarnings("ignore", said_in_our_terms)
         search = _search(options, y).fit(compact(ranges.apply(X)), y)
     for name in search.on_edge_:
         warn(f"the best {name} is on the edge of the grid; --log2{name[0].lower()} can extend it")
@@ -52,13 +56,14 @@ def run(options: Namespace) -> None:
     write_document(Document(pipeline_node([scaler, to_node(search)]), table.columns), path)
     lines = [_best_line(search, options), f"Output model: {path}"]
     if test is not None:
-        output, probability = options.predictions, options.probability
-        lines += predictions(Predictor(path), test, options.test, output, probability)[1]
+        output = options.predictions
+        lines += predictions(Predictor(path), test, options.test, output, options)[1]
         lines += [f"Output prediction: {output}"] if output else []
     print(*lines, sep="\n")
 
 
 def _check_options(options: Namespace) -> None:
+    check_ranges(options)
     if options.kind not in ("SVM", "SVR"):
         raise UsageError("tune searches for C, so it takes -s 0 or -s 3")
     if options.kernel == "precomputed":
@@ -71,19 +76,25 @@ def _check_options(options: Namespace) -> None:
 
 def _search(options: Namespace, y: Array) -> Any:
     parameters: dict[str, Any] = inputs.parameters(options, y) | {
-        "cv": options.folds,
         "n_jobs": options.threads,
         "verbose": False if options.quiet else None,
     }
     grid = {"Cs": options.log2c, "gammas": options.log2g}
     parameters |= {name: values for name, values in grid.items() if values}
     if options.kind == "SVM":
-        return svmqp.SVMCV(**parameters)
-    return svmqp.SVRCV(scoring="neg_mean_squared_error", **parameters)
+        if list((parameters["class_weight"] or {}).values()).count(0) == len(np.unique(y)) - 1:
+            raise UsageError("only one class has any weight, so there is nothing to tune")
+        return svmqp.SVMCV(cv=options.folds, **parameters)
+    if len(y) < 2:
+        raise DataError(f"{options.data}: cross-validation needs at least two rows")
+    # Unshuffled, a file that is sorted by its target would be scored on extrapolation alone.
+    folds = KFold(min(options.folds, len(y)), shuffle=True, random_state=0)
+    return svmqp.SVRCV(cv=folds, scoring="neg_mean_squared_error", **parameters)
 
 
 def _best_line(search: Any, options: Namespace) -> str:
     best, score = search.best_params_, search.best_score_
+    tube = f", p={float(best['epsilon'])}" if "epsilon" in best else ""
     gamma = f", g={float(best['gamma'])}" if options.kernel != "linear" else ""
     result = f"rate={100 * score:g}" if options.kind == "SVM" else f"mean squared error={-score:g}"
-    return f"Best c={float(best['C'])}{gamma} CV {result}"
+    return f"Best c={float(best['C'])}{gamma}{tube} CV {result}"

@@ -57,6 +57,26 @@ def check_writable(path: FileName) -> None:
     raise OSError(code, os.strerror(code), os.fspath(path))
 
 
+def would_replace(path: FileName) -> bool:
+    """Whether writing to `path` would do away with any content."""
+    return os.path.isfile(path) and os.path.getsize(path) > 0 and not _is_standard_output(path)
+
+
+def is_same_file(path: FileName, other: FileName) -> bool:
+    """Whether two names lead to one file, which need not exist yet. Devices do not count."""
+    if _is_device(path):
+        return False
+    with suppress(OSError):
+        if _is_same_number(os.stat(path), os.stat(other)):
+            return True
+    return os.path.normcase(os.path.realpath(path)) == os.path.normcase(os.path.realpath(other))
+
+
+def _is_same_number(a: os.stat_result, b: os.stat_result) -> bool:
+    """Some network and Windows drives give every file the number 0."""
+    return a.st_ino != 0 and os.path.samestat(a, b)
+
+
 def _is_device(path: FileName) -> bool:
     """/dev/null or a pipe: there is nothing to keep, and it must not be replaced."""
     return os.path.exists(path) and not os.path.isfile(path)
@@ -64,5 +84,5 @@ def _is_device(path: FileName) -> bool:
 
 def _is_standard_output(path: FileName) -> bool:
     with suppress(OSError, ValueError, AttributeError):
-        return os.path.samestat(os.stat(path), os.fstat(sys.stdout.fileno()))
+        return _is_same_number(os.stat(path), os.fstat(sys.stdout.fileno()))
     return False

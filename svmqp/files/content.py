@@ -38,6 +38,22 @@ def read_content(path: FileName) -> bytes:
     return content
 
 
+def decoded(content: bytes, path: FileName, encoding: str) -> str:
+    """The text, with every kind of line ending as a line feed."""
+    advice = "save it as UTF-8, or name its encoding with --encoding"
+    binary = f"this is a binary file, not text; if it is text such as UTF-16, {advice}"
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        foreign = f"this is not {encoding.removesuffix('-sig')} text; {advice}"
+        raise DataError(f"{path}, line {line}: {binary if 0 in content else foreign}") from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise DataError(f"{path}, line {line}: {binary}")
+    return text
+
+
 def _unpacked(stream: io.BufferedIOBase, path: FileName) -> bytes:
     content = io.BytesIO()
     try:

@@ -52,7 +52,7 @@ def pairs_in_order(order: Array) -> tuple[Array, Array]:
 
 def libsvm_pairs(model: Model) -> tuple[Array, Array]:
     """For each of libsvm's decision functions, which of ours it is, and with which sign."""
-    if len(model.counts) == 1:
+    if len(model.counts) == 1 and with_extras(model).label_order is None:  # it has no classes
         return np.zeros(1, np.intp), np.ones(1)
     index, sign = pairs_in_order(label_order(model))
     return index, -sign if len(model.counts) == 2 else sign
@@ -81,13 +81,16 @@ def laplace_scale(errors: Array) -> float:
     return float(sizes[sizes <= 5 * np.sqrt(2) * sizes.mean()].mean())
 
 
-def density_marks(decisions: Array) -> Array | None:
+def density_marks(decisions: Array, free: Array) -> Array | None:
     """Que and Lin's bins: five of equal count on either side of 0, marked at their middles.
 
-    None if a side has too few training rows to fill them.
+    The `free` support vectors, and their equals, lie on the boundary. In libsvm the solver's
+    error scatters them to both sides, so here half count for each. None if a side has too few
+    training rows to fill its bins.
     """
-    half = MARKS // 2
-    outside, inside = np.sort(decisions[decisions < 0]), np.sort(decisions[decisions >= 0])
+    half, blur = MARKS // 2, np.abs(decisions[free]).max(initial=0)
+    ordered = np.sort(np.where(np.abs(decisions) <= blur, 0, decisions))
+    outside, inside = np.split(ordered, [np.sum(ordered < 0) + np.sum(ordered == 0) // 2])
     if min(len(outside), len(inside)) < half:
         return None
     steps = np.arange(half)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,10 @@ from svmqp.files.data.idx import IDX_BYTES_MAGIC, parse_idx
 from svmqp.files.errors import DataError
 from svmqp.files.npy import ZIP_MAGIC, parse_npy, unzip
 
-MATLAB_MAGIC = b"MATLAB "
+# A MAT file begins with 124 bytes of any text, then its version and its byte order. Version 4
+# begins with its first array: type, rows, columns, whether complex, length of the name, name.
+MATLAB_5, MATLAB_HDF5 = (b"\0\1IM", b"\1\0MI"), (b"\0\2IM", b"\2\0MI")
+MATLAB_4 = re.compile(rb"[\0-\x34]\0{3}.{8}[\0\1]\0{3}[\2-\x40]\0{3}[A-Za-z]", re.DOTALL)
 
 
 def holds_arrays(content: bytes) -> bool:
@@ -21,21 +25,25 @@ def holds_arrays(content: bytes) -> bool:
 
 
 def is_matlab(content: bytes) -> bool:
-    return content.startswith(MATLAB_MAGIC) and content[126:128] in (b"IM", b"MI", b"")
+    return (
+        content[124:128] in MATLAB_5 + MATLAB_HDF5
+        or bool(MATLAB_4.match(content))
+        or bool(re.match(rb"MATLAB [0-9.]+ MAT-file", content))  # it may be cut short
+    )
 
 
 def parse_arrays(content: bytes, path: FileName) -> dict[str, Any]:
     if content.startswith(ZIP_MAGIC):
         return _npz(content, path)
-    if is_matlab(content):
-        return _mat(content, path)
-    return {"array": (parse_npy if content.startswith(NPY_MAGIC) else parse_idx)(content, path)}
+    if content.startswith(NPY_MAGIC):
+        return {"array": parse_npy(content, path)}
+    if content.startswith(IDX_BYTES_MAGIC):
+        return {"array": parse_idx(content, path)}
+    return _mat(content, path)
 
 
 def _npz(content: bytes, path: FileName) -> dict[str, Any]:
     members = unzip(content, path)
-    if "model.json" in members:
-        raise DataError(f"{path} is a model, not data; check the order of the arguments")
     if not all(name.endswith(".npy") for name in members):
         raise DataError(f"{path} is a zip file but no .npz; unpack it, or save a workbook as CSV")
     arrays = {name[:-4]: parse_npy(data, f"{path}, {name}") for name, data in members.items()}
@@ -53,7 +61,7 @@ def _npz(content: bytes, path: FileName) -> dict[str, Any]:
 def _mat(content: bytes, path: FileName) -> dict[str, Any]:
     from scipy.io import loadmat, whosmat
 
-    if content.startswith(b"MATLAB 7.3"):
+    if content[124:128] in MATLAB_HDF5 or content.startswith(b"MATLAB 7.3"):
         raise DataError(f"{path} is in MATLAB's HDF5 format; write it again with save(..., '-v7')")
     try:
         for name, shape, kind in whosmat(io.BytesIO(content)):

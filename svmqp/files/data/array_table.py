@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.files.content import FileName, read_content
+from svmqp.files.content import FileName, decoded, read_content
 from svmqp.files.data.array_files import holds_arrays, is_matlab, parse_arrays
+from svmqp.files.data.labels import tidied
 from svmqp.files.data.table import Hints, Table
 from svmqp.files.errors import DataError
 from svmqp.runtime.arrays import Array, Rows, dense
@@ -47,10 +48,8 @@ def read_labels(path: FileName, hints: Hints, shape: tuple[int, ...]) -> Array:
     """A file of labels alone: an array, or text with one on each line."""
     content = read_content(path)
     if not holds_arrays(content):
-        from svmqp.files.data.csv_table import decoded
-
         lines = decoded(content, path, hints.encoding).splitlines()
-        return np.array([line.strip() for line in lines if line.strip()], dtype=str)
+        return tidied(np.array([line for line in lines if line.strip()], dtype=str))
     arrays = parse_arrays(content, path)
     y = _labels(arrays, shape, hints, path)
     if y is None:

@@ -1,31 +1,38 @@
 """CSV and TSV files, through pandas."""
 
-import io
 import re
-import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from svmqp.files.content import FileName, check_size
-from svmqp.files.data.csv_columns import assign_roles, title
-from svmqp.files.data.csv_layout import MISSING, Layout, find_layout
-from svmqp.files.data.table import Columns, Hints, Table, as_number
+from svmqp.files.content import FileName
+from svmqp.files.data.csv_columns import Sheet, assign_roles
+from svmqp.files.data.csv_layout import MISSING, find_layout, read_cells
+from svmqp.files.data.csv_numbers import column_numbers, ungrouped
+from svmqp.files.data.labels import tidied
+from svmqp.files.data.table import Columns, Hints, Table, as_number, no_rows
 from svmqp.files.errors import DataError, quoted
 from svmqp.runtime.arrays import Array
 
-FLAGS = {"true": 1.0, "false": 0.0}
+# Before 3.1, pandas rounds the last digit of a number correctly only when asked to.
+_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
+EXACT = {"float_precision": "round_trip"} if _VERSION < (3, 1) else {}
+
+SIGNS = {"-", "none"}  # as labels, these are classes wherever they stand
+WORDS = {"na", "null", "inf"}  # and these among other words: NA may be North America
 
 
-def parse_csv(content: bytes, path: FileName, hints: Hints) -> Table:
-    text = decoded(content, path, hints.encoding)
+def parse_csv(text: str, path: FileName, hints: Hints) -> Table:
     layout = find_layout(text, path, hints)
-    features, label, notes = assign_roles(layout, path, hints)
-    frame = _cells(text, layout, label, path)
+    frame = read_cells(text, layout, path, **EXACT)
+    if frame.empty:
+        return no_rows()
+    sheet, rows = Sheet(frame, layout.header, layout.width, path), frame.index.to_numpy()
 
     def place(row: int, column: int) -> str:
-        return f"{path}, row {frame.index[row] + layout.skipped + 1}, {title(layout, column)}"
+        return f"{path}, row {rows[row] + 1}, {sheet.title(column)}"
 
     beyond = frame.iloc[:, layout.width :].notna().to_numpy()
     if beyond.any():
@@ -34,92 +41,59 @@ def parse_csv(content: bytes, path: FileName, hints: Hints) -> Table:
             f"{place(row, layout.width + column)}: other rows have {layout.width} cells"
         )
 
-    X = np.column_stack([_numbers(frame[column], layout.decimal) for column in features])
+    features, label, notes = assign_roles(sheet, hints)
+    X = np.column_stack([column_numbers(frame[column], layout.decimal) for column in features])
     if not np.isfinite(X).all():
         row, k = np.argwhere(~np.isfinite(X))[0]
         raise DataError(
             f"{place(row, features[k])}: {_fault(frame[features[k]].iloc[row], X[:, k])}"
         )
 
+    def label_place(row: int) -> str:
+        return place(row, label or 0)
+
     y = None
     if label is not None:
-        y = frame[label].fillna("").str.strip().str.normalize("NFC").to_numpy(str)
-        missing = np.isin(np.strings.lower(y), sorted(MISSING - {"-", "none"}))
-        if missing.all() and not hints.needs_labels:
-            y = None
-        elif missing.any():
-            raise DataError(f"{place(int(missing.argmax()), label)}: the label is missing")
+        words = frame[label]
+        if pd.api.types.infer_dtype(words) != "string":  # 007 and TRUE must stay as written
+            words = read_cells(text, layout, path, dtype={label: str})[label]
+        y = _labels(words, layout.decimal, label_place, hints, notes)
     columns = Columns(
         names=tuple(layout.header[k] for k in features) if layout.header else None,
         label_name=layout.header[label] if layout.header and label is not None else None,
         label=label,
         ignored=tuple(sorted(set(range(layout.width)) - {*features, label})),
     )
+    gaps = np.searchsorted(rows, [n for n in layout.empty if layout.skipped <= n < rows[-1]])
     return Table(
         X,
         y,
-        lambda row: place(row, label or 0),
+        label_place,
         columns=columns,
         decimal=layout.decimal,
-        notes=notes,
+        notes=tuple(notes),
+        gaps=tuple(gaps.tolist()),
     )
 
 
-def decoded(content: bytes, path: FileName, encoding: str) -> str:
-    advice = "save it as UTF-8, or name its encoding with --encoding"
-    try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        name = encoding.removesuffix("-sig")
-        raise DataError(f"{path}, line {line}: this is not {name} text; {advice}") from error
-    if "\0" in text:  # pandas would end a cell there
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise DataError(f"{path}, line {line}: text has no zero bytes; {advice}")
-    return text
-
-
-def _cells(text: str, layout: Layout, label: int | None, path: FileName) -> Any:
-    """The rows that are not empty. The index still counts all rows."""
-    # pandas drops surplus cells in silence unless there is a column to take them.
-    count = max(layout.longest, layout.width) + 1
-    check_size(8 * count * text.count("\n"), path)
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                io.BytesIO(text.encode()),
-                sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
-                decimal=layout.decimal,
-                header=None,
-                names=range(count),
-                index_col=False,
-                skiprows=layout.skipped,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                keep_default_na=False,
-                na_values=[""],
-                dtype=None if label is None else {label: str},
-                float_precision="round_trip",
-            )
-    except (ValueError, OverflowError) as error:
-        raise DataError(f"{path}: {str(error).split('C error: ')[-1].strip()}") from error
-    frame = frame.dropna(how="all")
-    if frame.empty:
-        raise DataError(f"{path} has no rows of data")
-    return frame
-
-
-def _numbers(column: Any, decimal: str) -> Array:
-    """NaN where a cell is not a number."""
-    if column.dtype.kind in "fiub":
-        return column.to_numpy(float)
-
-    def number(cell: Any) -> float:
-        if isinstance(cell, str):
-            return FLAGS.get(cell.strip().lower(), as_number(cell, decimal))
-        return as_number(str(cell + 0))
-
-    return np.array([number(cell) for cell in column.tolist()])
+def _labels(
+    cells: Any, decimal: str, place: Callable[[int], str], hints: Hints, notes: list[str]
+) -> Array | None:
+    """None if no row has one and none is needed."""
+    y = tidied(cells.fillna("").to_numpy(str))
+    distinct, position = np.unique(y, return_inverse=True)
+    lower, plain = np.strings.lower(distinct), [ungrouped(x, decimal) for x in distinct.tolist()]
+    missing = np.isin(lower, sorted(MISSING - SIGNS))
+    if missing.all() and not hints.needs_labels:
+        return None
+    if (missing | np.isfinite([as_number(word, decimal) for word in plain])).all():
+        y = np.array(plain)[position]
+    elif (words := np.isin(lower, sorted(WORDS))).any():
+        row, missing = int(words[position].argmax()), missing & ~words
+        notes.append(f"{place(row)}: took {quoted(str(y[row]))} as a class, not as a missing label")
+    if missing.any():
+        raise DataError(f"{place(int(missing[position].argmax()))}: the label is missing")
+    return y
 
 
 def _fault(cell: Any, column: Array) -> str:

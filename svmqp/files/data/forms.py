@@ -1,5 +1,6 @@
 """Brings the rows of a file to the form and the width that a fit or a model wants."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -27,6 +28,18 @@ def shifted(X: Rows, shift: int, width: int) -> Rows:
         X = X[:, max(0, -shift) : width - shift]
     indices = X.indices + shift if shift > 0 else X.indices
     return sparse.csr_array((X.data, indices, X.indptr), (X.shape[0], width))
+
+
+def square_width(X: Rows) -> int:
+    """The pixels of the square images in libsvm text, which leaves out the blank ones at the end.
+
+    With the right side, a pixel is most like the one that comes a side later: the one below it.
+    """
+    ink, least = X.sum(axis=0), math.isqrt(X.shape[1] - 1) + 1
+    if least**2 == X.shape[1]:
+        return X.shape[1]
+    sides = range(least, 3 * least // 2)  # so up to half of each image may be blank
+    return max(sides, key=lambda side: ink[side:] @ ink[:-side]) ** 2
 
 
 def lost_lengths(X: Rows, shift: int, width: int) -> Array:

@@ -103,6 +103,8 @@ def scan(
                 return HUGE_INDEX if index > previous else BAD_ORDER, word, line, rows, left
             indices[pairs] = previous = index
             at += one
+            while text[at] == SPACE or text[at] == TAB:
+                at += one
 
         # A number: sign, digits with at most one point, exponent.
         start, negative = signed(at), text[at] == MINUS

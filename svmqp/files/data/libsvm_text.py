@@ -61,6 +61,8 @@ def parse_lines(content: bytes, path: FileName, lead: int = 1, first_line: int =
             wanted = "a numeric label" if lead == 1 else f"{lead} coefficients"
             word = quoted(piece.word) if piece.word else "the end of the line"
             complaint = _COMPLAINTS[piece.fault].format(word=word, lead=wanted)
+            if piece.fault == scanner.BAD_LEAD and re.fullmatch(rb"[0-9]+(,[0-9]+)+", piece.word):
+                complaint += "; a multi-label file needs one model for each label"
             raise DataError(f"{path}, line {line}: {complaint}")
     leads = np.concatenate([piece.leads for piece in pieces]).reshape(-1, lead)
     numbers = np.concatenate([piece.lines + first_lines[k] for k, piece in enumerate(pieces)])

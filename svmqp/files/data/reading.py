@@ -1,28 +1,15 @@
 """Tells the kind of a data file from its content, and reads it."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
-from svmqp.files.content import FileName, read_content
+from svmqp.files.content import FileName, decoded, read_content
 from svmqp.files.data.array_files import holds_arrays
 from svmqp.files.data.array_table import parse_array_table, read_labels
 from svmqp.files.data.libsvm_text import parse_lines
-from svmqp.files.data.table import Columns, Hints, Table
+from svmqp.files.data.table import UTF_8, Columns, Hints, Table
 from svmqp.files.errors import DataError
-
-PICTURE_SUFFIXES = (
-    ".bmp",
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".heic",
-)
+from svmqp.files.kinds import NOT_DATA, PICTURE_SUFFIXES, is_libsvm_text
 
 
 def read_table(path: FileName, hints: Hints) -> Table:
@@ -31,13 +18,15 @@ def read_table(path: FileName, hints: Hints) -> Table:
 
         table = read_pictures(path)
     else:
-        content = read_content(path)
+        content = _data(path)
         if holds_arrays(content):
             table = parse_array_table(content, path, hints)
-        elif _is_libsvm_text(content, path):
-            table = _parse_libsvm(content, path, hints)
+        elif is_libsvm_text(text := _as_utf_8(content, path, hints.encoding), path):
+            table = _parse_libsvm(text, path, hints)
         else:
-            table = _parse_csv(content, path, hints)
+            table = _parse_csv(decoded(text, path, UTF_8), path, hints)
+    if not table.rows and hints.part == "train":
+        raise DataError(f"{path} is empty: it has no rows of data")
     if table.y is None and hints.needs_labels:
         remedy = (
             "put each picture in its class's folder"
@@ -48,46 +37,46 @@ def read_table(path: FileName, hints: Hints) -> Table:
     return table
 
 
-def read_libsvm(path: FileName) -> Table:
+def read_libsvm(path: FileName, encoding: str) -> Table:
+    content = _data(path)
+    if not holds_arrays(content):
+        content = _as_utf_8(content, path, encoding)
+        if is_libsvm_text(content, path):
+            return _parse_libsvm(content, path, Hints())
+    raise DataError(f"{path} is not libsvm text; svmqp tune scales other files by itself")
+
+
+def _data(path: FileName) -> bytes:
     content = read_content(path)
-    if not _is_libsvm_text(content, path):
-        raise DataError(f"{path} is not libsvm text; svmqp tune scales other files by itself")
-    return _parse_libsvm(content, path, Hints())
+    for signature, kind in NOT_DATA.items():
+        if signature.match(content):
+            raise DataError(f"{path} is {kind}")
+    return content
+
+
+def _as_utf_8(content: bytes, path: FileName, encoding: str) -> bytes:
+    """Large libsvm text is plain ASCII, and should not be copied on its way to the scanner."""
+    is_plain = encoding == UTF_8 and b"\0" not in content
+    return content if is_plain else decoded(content, path, encoding).encode()
 
 
 def _parse_libsvm(content: bytes, path: FileName, hints: Hints) -> Table:
-    if hints.label or hints.labels_file or hints.ignore:
+    leads, X, first_index, lines = parse_lines(content, path)
+    if len(leads) and (hints.label or hints.labels_file or hints.ignore):
         raise DataError(
             f"{path} is libsvm text, to which --label, --labels and --ignore do not apply"
         )
-    if content.startswith(b"svm_type"):
-        raise DataError(f"{path} is a model, not data; check the order of the arguments")
-    leads, X, first_index, lines = parse_lines(content, path)
-    if not len(leads):
-        raise DataError(f"{path} has no rows of data")
     columns = Columns(first_index=first_index)
     return Table(X, leads[:, 0], lambda row: f"{path}, line {lines[row]}", True, columns)
 
 
-def _parse_csv(content: bytes, path: FileName, hints: Hints) -> Table:
+def _parse_csv(text: str, path: FileName, hints: Hints) -> Table:
     from svmqp.files.data.csv_table import parse_csv  # pandas is slow to import
 
-    table = parse_csv(content, path, hints)
+    table = parse_csv(text, path, hints)
     if hints.labels_file is None:
         return table
     y = read_labels(hints.labels_file, hints, table.X.shape)
     if len(y) != len(table.X):
         raise DataError(f"{path} has {len(table.X):,} rows, but there are {len(y):,} labels")
     return replace(table, y=y, place=lambda row: f"{hints.labels_file}, label {row + 1}")
-
-
-def _is_libsvm_text(content: bytes, path: FileName) -> bool:
-    """It has index:value pairs, or nothing but labels."""
-    head = re.sub(rb"#[^\r\n]*", b"", content[: 2**16]).removeprefix(b"\xef\xbb\xbf")
-    if re.search(rb"(?:^|[\r\n])[ \t]*[-+.0-9eE]+[ \t]+[0-9]+:[-+.0-9eE]+(?:\s|$)", head):
-        return True
-    if {".csv", ".tsv"} & {suffix.lower() for suffix in Path(path).suffixes}:
-        return False
-    if re.search(rb"\s[0-9]+:", head):
-        return b"," not in head and b";" not in head
-    return head.startswith(b"svm_type") or not re.search(rb"[,;|]|\S[ \t]+\S", head)

@@ -9,6 +9,8 @@ import numpy as np
 from svmqp.files.errors import DataError, quoted
 from svmqp.runtime.arrays import Array, Rows
 
+UTF_8 = "utf-8-sig"  # with or without a byte-order mark
+FLAGS = {"true": 1.0, "false": 0.0}
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
@@ -31,13 +33,15 @@ class Hints:
     labels_file: str | None = None
     samples: str | None = None  # an array in the file
     ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()  # columns that are features, though they look like identifiers
     header: bool | None = None
     decimal: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str = UTF_8
     part: str = "train"  # or "test": which arrays to take from a file that has both
     needs_labels: bool = True
     columns: Columns | None = None  # of the model's training table
     width: int | None = None  # the model's number of features
+    images: bool = False  # then a row of features is a square of pixels
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Table:
     decimal: str = "."  # in y
     files: tuple[str, ...] = ()  # of pictures
     notes: tuple[str, ...] = ()  # what was assumed, for the user to check
+    gaps: tuple[int, ...] = ()  # for each empty row of a table, how many rows of X come before it
 
     @property
     def rows(self) -> int:
@@ -85,20 +90,19 @@ class Table:
             )
         return numbers.astype(np.int64)
 
-    def matches(self, predicted: Array) -> Array:
-        """Which labels equal the predicted ones, compared as numbers if those are numbers."""
-        assert self.y is not None
-        if predicted.dtype.kind not in "OU":
-            is_flag = predicted.dtype.kind == "b" and self.y.dtype.kind == "U"
-            named = is_flag and np.strings.lower(self.y) == np.where(predicted, "true", "false")
-            return named | (self._numbers() == predicted)
-        if self.y.dtype.kind == "U":
-            return self.y == predicted.astype(str)
-        return self.y == _parsed(predicted.astype(str), ".")
-
     def _numbers(self) -> Array:
         assert self.y is not None
         return _parsed(self.y, self.decimal) if self.y.dtype.kind == "U" else self.y.astype(float)
+
+
+def no_rows() -> Table:
+    return Table(np.empty((0, 0)), np.empty(0), str)
+
+
+def unquoted(word: str) -> str:
+    """Without padding, and without the single quotes that Weka and Python put around text."""
+    word = word.strip()
+    return word[1:-1].strip() if len(word) > 1 and word[0] == word[-1] == "'" else word
 
 
 def as_number(word: str, decimal: str = ".") -> float:
@@ -111,4 +115,4 @@ def as_number(word: str, decimal: str = ".") -> float:
 
 def _parsed(words: Array, decimal: str) -> Array:
     distinct, position = np.unique(words, return_inverse=True)
-    return np.array([as_number(word, decimal) for word in distinct.tolist()])[position]
+    return np.array([as_number(word, decimal) for word in distinct.tolist()], float)[position]

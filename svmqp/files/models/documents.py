@@ -5,8 +5,9 @@ from typing import NamedTuple
 from svmqp.files.content import FileName, read_content
 from svmqp.files.data.table import Columns
 from svmqp.files.errors import DataError
-from svmqp.files.models.archive import DOCUMENT, checking, parse_archive, write_archive
-from svmqp.files.models.libsvm_reader import is_libsvm_model, parse_libsvm_model
+from svmqp.files.kinds import LIBSVM_MODEL
+from svmqp.files.models.archive import checking, parse_archive, write_archive
+from svmqp.files.models.libsvm_reader import parse_libsvm_model
 from svmqp.files.models.schema import COLUMNS, Node, attributes, node_columns, record_node
 from svmqp.files.npy import ZIP_MAGIC
 
@@ -22,20 +23,13 @@ def write_document(document: Document, path: FileName) -> None:
     write_archive({"model": document.model, "columns": columns}, path)
 
 
-def is_model_file(path: FileName) -> bool:
-    """By its first bytes, so a damaged model counts too."""
-    with open(path, "rb") as stream:
-        head = stream.read(64)
-    return is_libsvm_model(head) or (head.startswith(ZIP_MAGIC) and DOCUMENT.encode() in head)
-
-
 def read_document(path: FileName, n_features: int | None = None) -> Document:
     content = read_content(path)
     if content.startswith(ZIP_MAGIC):
         parts = parse_archive(content, path)
         with checking(path):
             return Document(parts["model"], node_columns(parts["columns"]))
-    if is_libsvm_model(content):
+    if LIBSVM_MODEL.match(content):
         return Document(record_node(parse_libsvm_model(content, path, n_features)), is_libsvm=True)
     if not content:
         raise DataError(f"{path} is empty")

@@ -13,10 +13,10 @@ from svmqp.files.data.table import as_number
 from svmqp.files.errors import DataError, quoted
 from svmqp.files.models.libsvm_writer import KERNEL_PARAMETERS
 from svmqp.files.models.names import CLASSIFIERS, KERNELS, KINDS, REGRESSORS
-from svmqp.files.models.record import Record
+from svmqp.files.models.record import Record, single_class
 from svmqp.kernels.kernel import Kernel
 from svmqp.model.libsvm import MARKS, LibsvmModel, pairs_in_order, reordered
-from svmqp.runtime.arrays import Array
+from svmqp.runtime.arrays import Array, Rows
 from svmqp.training.assembly import with_w
 
 KEYWORDS = (
@@ -24,9 +24,9 @@ KEYWORDS = (
     *("label", "probA", "probB", "prob_density_marks", "nr_sv"),
 )
 
-
-def is_libsvm_model(content: bytes) -> bool:
-    return bool(re.match(rb"(\xef\xbb\xbf)?\s*svm_type\s", content))
+# libsvm writes "rho inf" if one side of a pair has no weight. This is as decisive, and finite.
+HUGE = 1e30
+ALIKE = 5  # so many vectors that end in the same index are a pattern
 
 
 class _Header:
@@ -57,10 +57,11 @@ class _Header:
         raise self.fault(key, "one of " + ", ".join(names.values()))
 
     def numbers(self, key: str, count: int = 1, least: float = -np.inf) -> Array:
-        values = np.array([as_number(word) for word in self._words(key)])
+        infinite = {"inf": HUGE, "-inf": -HUGE} if key == "rho" else {}
+        values = np.array([infinite.get(word, as_number(word)) for word in self._words(key)])
         if len(values) != count or not np.isfinite(values).all():
             raise self.fault(key, "a number" if count == 1 else f"{count:,} numbers")
-        if values.min() < least:
+        if values.min(initial=least) < least:
             raise self.fault(key, f"at least {least:g}")
         return values
 
@@ -73,26 +74,34 @@ class _Header:
 
 def parse_libsvm_model(content: bytes, path: FileName, width: int | None = None) -> Record:
     """`width` is the number of features, where the support vectors do not show them all."""
-    mark = re.search(rb"^SV[ \t\r]*\n", content, re.MULTILINE)
+    mark = re.search(rb"^SV[ \t\r]*(\n|\Z)", content, re.MULTILINE)
     if mark is None:
         raise DataError(f"{path} is not a whole libsvm model: it has no line 'SV'")
-    if not content.rstrip(b" \t").endswith(b"\n"):  # the only sign of a last vector cut short
-        raise DataError(f"{path} seems cut short: its last line has no line break")
     header = _Header(content[: mark.start()], path)
     kind, kernel = header.choice("svm_type", KINDS), _kernel(header)
-    count, total = int(header.integers("nr_class", least=2)[0]), header.integers("total_sv")[0]
+    count, total = int(header.integers("nr_class", least=1)[0]), header.integers("total_sv")[0]
     if kind not in CLASSIFIERS and count != 2:
         raise header.fault("nr_class", f"2 for {KINDS[kind]}")
     intercept = -header.numbers("rho", count * (count - 1) // 2)
     first_line = content.count(b"\n", 0, mark.end()) + 1
-    lines = parse_lines(content[mark.end() :], path, count - 1, first_line)
+    lines = parse_lines(content[mark.end() :], path, max(1, count - 1), first_line)
     if len(lines.leads) != total:
         raise header.fault("total_sv", f"{len(lines.leads):,}, the support vectors that follow")
+    if not content.rstrip(b" \t").endswith(b"\n") and _ends_early(lines.X):
+        raise DataError(f"{path} seems cut short in its last vector; if not, add a line break")
+
+    if kind not in CLASSIFIERS and total == 1 and not lines.leads.any():  # it only shows the width
+        total, lines = 0, lines._replace(leads=lines.leads[:0], X=lines.X[:0])
 
     parameters: dict[str, Any] = {"kernel": kernel.name}
     parameters |= {name: getattr(kernel, name) for name in KERNEL_PARAMETERS.get(kernel.name, ())}
     fields: dict[str, Any] = {"coef": lines.leads.T, "intercept": intercept}
     classes, order = None, np.arange(total)
+    if count == 1:
+        if total:
+            raise header.fault("total_sv", "0 for a single class")
+        classes = header.integers("label")
+        return single_class(kind, parameters, classes, width or 1, "probA" in header.entries)
     if kind in CLASSIFIERS:
         classes, order = _sort_classes(header, count, fields)
         parameters |= {"probability": "sigmoids" in fields, "break_ties": False}
@@ -127,6 +136,14 @@ def parse_libsvm_model(content: bytes, path: FileName, width: int | None = None)
     return Record(
         kind, parameters, fast, [], shape, classes, None if classes is None else np.ones(count)
     )
+
+
+def _ends_early(vectors: Rows) -> bool:
+    """Whether the last vector stops short of the index at which all the others end."""
+    if vectors.shape[0] <= ALIKE or not vectors.nnz:
+        return False
+    last = np.where(np.diff(vectors.indptr) > 0, vectors.indices[vectors.indptr[1:] - 1], -1)
+    return bool(np.ptp(last[:-1]) == 0 and last[-1] < last[0])
 
 
 def _kernel(header: _Header) -> Kernel:

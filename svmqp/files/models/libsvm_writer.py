@@ -40,12 +40,18 @@ def write_libsvm(record: Record, path: FileName) -> None:
         raise ValueError("libsvm's format cannot hold a kernel that is a Python function.")
     if record.shape[1] > LARGEST_INDEX:
         raise refusal(f"it has over {LARGEST_INDEX:,} features")
+    if record.classes is None and not len(model.support) and model.kernel.name != "precomputed":
+        # A constant. Only a vector can show the number of features, so it gets one without weight.
+        blank = sparse.csr_array((1, record.shape[1]))
+        model = with_extras(model, support=np.zeros(1, int), vectors=blank, coef=np.zeros((1, 1)))
     coef, vectors = model.coef, np.arange(len(model.support))
     if record.classes is not None:
         check_labels(record.classes)
         binary = len(record.classes) == 2  # then our function is positive for the second class
         coef, vectors = reordered(-coef if binary else coef, model.counts, label_order(model))
-    header = "".join(f"{key} {_words(values)}\n" for key, values in _header(record, model).items())
+    header = "".join(
+        f"{key} {_words(values)}".rstrip() + "\n" for key, values in _header(record, model).items()
+    )
     with replacing(path) as stream:
         stream.write(f"{header}SV\n".encode())
         if model.kernel.name == "precomputed":
@@ -63,7 +69,7 @@ def _header(record: Record, model: LibsvmModel) -> dict[str, Iterable[Any]]:
         "svm_type": [KINDS[record.kind]],
         "kernel_type": [KERNELS[kernel.name]],
         **{name: [getattr(kernel, name)] for name in KERNEL_PARAMETERS.get(kernel.name, ())},
-        "nr_class": [max(2, len(order))],
+        "nr_class": [2 if record.classes is None else len(order)],
         "total_sv": [len(model.support)],
         "rho": -sign * model.intercept[index],
     }

@@ -124,7 +124,7 @@ def _check(record: Record) -> None:
         and abs(kernel.coef0) < np.inf,
         "classes": classes == 1
         if record.kind not in CLASSIFIERS
-        else classes > 1 and np.shape(record.classes) == (classes,),  # type: ignore[arg-type]
+        else np.shape(record.classes) == (classes,),  # type: ignore[arg-type]
         "counts": numbers(model.counts, classes, kinds="i")
         and model.counts.min() >= 0
         and model.counts.sum() == vectors,

@@ -1,0 +1,45 @@
+"""The ways in which people spell one label."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from svmqp.files.data.table import FLAGS, as_number, unquoted
+from svmqp.runtime.arrays import Array
+
+# Only these are joined whatever their case: elsewhere case can matter, as in genotypes Aa and aa.
+ANSWERS = ("true", "false", "yes", "no")
+
+
+def tidied(words: Array) -> Array:
+    """Labels without padding or quotes, and with one spelling of each accent and each answer."""
+    distinct, first, position = np.unique(words, return_index=True, return_inverse=True)
+    spelled = distinct.tolist()
+    answers: dict[str, str] = {}
+    for k in np.argsort(first):
+        word = unicodedata.normalize("NFC", unquoted(spelled[k]))
+        spelled[k] = answers.setdefault(word.lower(), word) if word.lower() in ANSWERS else word
+    return np.array(spelled, str)[position]
+
+
+def likeness(label: Any, decimal: str = ".") -> str | float:
+    """What is left of a label without its spelling: "TRUE", "'1'" and 1.0 all give 1."""
+    if not isinstance(label, str):
+        return label
+    word = " ".join(unicodedata.normalize("NFKC", unquoted(label)).casefold().split())
+    number = FLAGS.get(word, as_number(word, decimal))
+    return (word.strip(" .,;") or word) if math.isnan(number) else number
+
+
+def class_positions(labels: Array, classes: Sequence[Any], decimal: str = ".") -> Array:
+    """Each label's position in `classes`: the one it equals, or the only one like it; else −1."""
+    exact = {label: k for k, label in enumerate(classes)}
+    alike: dict[str | float, int] = {}
+    for k, key in enumerate(map(likeness, classes)):
+        alike[key] = -1 if key in alike else k
+    distinct, position = np.unique(labels, return_inverse=True)
+    found = [exact.get(x, alike.get(likeness(x, decimal), -1)) for x in distinct.tolist()]
+    return np.array(found, np.intp)[position]
