@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmqp.features.base import FixedFrontEnd, Stages
+from svmqp.features.front_end import FixedFrontEnd, Stages
 from svmqp.features.images import Images, opencv
 from svmqp.features.ink import find_digit
 from svmqp.features.pictures import Picture, as_picture, as_pictures, resized

@@ -1,6 +1,5 @@
 """The CNN front-end: train a small network on the labels, then use its hidden layer as features."""
 
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,10 +12,10 @@ from sklearn.utils import check_scalar, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from svmqp.features.base import FrontEnd, Stages, choose_recipe
 from svmqp.features.cnn_recipes import RECIPES
+from svmqp.features.front_end import FrontEnd, Stages, choose_recipe
 from svmqp.features.images import as_images
-from svmqp.features.progress import with_progress
+from svmqp.runtime.progress import Progress
 
 
 class CNN(ClassifierMixin, FrontEnd):
@@ -34,7 +33,7 @@ class CNN(ClassifierMixin, FrontEnd):
     random_state : int, Generator, RandomState or None
         The same seed gives the same features. None draws a new seed for each fit.
     verbose : bool or None
-        Whether to show a progress bar on stderr. None shows it on a terminal or in a notebook.
+        Whether to show progress on stderr. None shows a slow fit's on a terminal or in a notebook.
 
     Attributes
     ----------
@@ -77,8 +76,8 @@ class CNN(ClassifierMixin, FrontEnd):
         # Imported after the checks, because TensorFlow takes seconds to load.
         from svmqp.features.network_training import train
 
-        progress = partial(with_progress, description="Training the CNN", verbose=self.verbose)
-        self.weights_ = train(images, classes, recipe, steps, rng, progress)
+        with Progress(self.verbose, steps, "steps", estimate=True) as progress:
+            self.weights_ = train(images, classes, recipe, steps, rng, progress)
         self.classes_ = labels
         self.image_shape_ = images.shape[1:]
         self.steps_ = steps

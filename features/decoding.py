@@ -85,7 +85,7 @@ def _pages(image: Any) -> int:
         return 1
     from PIL import ImageSequence
 
-    pages = sum(not page.tag_v2.get(SUBFILE_TYPE, 0) & 1 for page in ImageSequence.Iterator(image))
+    pages = sum(not image.tag_v2.get(SUBFILE_TYPE, 0) & 1 for _ in ImageSequence.Iterator(image))
     image.seek(0)
     return pages
 

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from svmqp.features import gradients, multiscale
-from svmqp.features.base import FixedFrontEnd, Stages, choose_recipe
+from svmqp.features import gradients
 from svmqp.features.deskew import deskew, deskew_and_centre
+from svmqp.features.front_end import FixedFrontEnd, Stages, choose_recipe
 from svmqp.features.images import Images, as_images
 from svmqp.runtime.arrays import slices
 from svmqp.runtime.machine import thread_count
@@ -34,33 +34,35 @@ class Recipe:
 
 
 QUADRANT_NAMES = [
-    f"hog_{quadrant}_{k}" for quadrant in gradients.QUADRANTS for k in range(gradients.DIRECTIONS)
+    f"hog_{quadrant}_{k}"
+    for quadrant in gradients.QUADRANTS
+    for k in range(gradients.QUADRANT_DIRECTIONS)
 ]
 CELL_NAMES = [
     f"hog_{grid}x{grid}_{row}_{column}_{k}"
-    for grid in multiscale.GRIDS
-    for column, row, k in np.ndindex(grid, grid, multiscale.DIRECTIONS)
+    for grid in gradients.GRIDS
+    for column, row, k in np.ndindex(grid, grid, gradients.CELL_DIRECTIONS)
 ]
 
 RECIPES = {
     "default": Recipe(
         upright=lambda images: deskew(images, *images.shape[1:]),
-        gradients=gradients.polar_gradients,
+        gradients=gradients.sobel_gradients,
         histograms=gradients.quadrant_histograms,
         normalise=gradients.hellinger,
         names=QUADRANT_NAMES,
     ),
     "classic": Recipe(
         upright=lambda images: deskew(images, 20, 20),
-        gradients=gradients.polar_gradients,
+        gradients=gradients.sobel_gradients,
         histograms=gradients.quadrant_histograms,
         normalise=lambda histograms: histograms,
         names=QUADRANT_NAMES,
     ),
     "multiscale": Recipe(
         upright=deskew_and_centre,
-        gradients=multiscale.gradients,
-        histograms=multiscale.cell_histograms,
+        gradients=gradients.central_gradients,
+        histograms=gradients.cell_histograms,
         normalise=gradients.hellinger,
         names=CELL_NAMES,
         dtype=np.float32,  # 650 MB for MNIST, not 1,300

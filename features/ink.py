@@ -1,13 +1,13 @@
-"""Finding the one digit in a picture, among noise and dirt."""
+"""Finding the one digit in a picture, among noise and dirt and under uneven light."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.features import paper
 from svmqp.features.images import opencv
 from svmqp.features.pictures import Picture, shrunk
 
+ICON_SIDE = 40  # up to this size a picture is all digit, with no room for light to vary
 FAINTEST = 10  # grey levels; anything fainter is a stain or an artefact of compression
 EDGE = 0.25  # a stroke ends where it has faded to this share of its strongest ink
 
@@ -40,23 +40,23 @@ class Found(NamedTuple):
 
 def find_digit(picture: Picture, dark_ink: bool | None = None) -> np.ndarray | None:
     """The digit alone, cropped, from 0 (paper) to 1 (full ink). None if the picture is blank."""
-    if paper.ink_is_dark(picture) if dark_ink is None else dark_ink:
+    if _ink_is_dark(picture) if dark_ink is None else dark_ink:
         picture = 255 - picture
-    found = _in_icon(picture) if max(picture.shape) <= paper.ICON_SIDE else _on_page(picture)
+    found = _in_icon(picture) if max(picture.shape) <= ICON_SIDE else _on_page(picture)
     return None if found is None else found.digit
 
 
 def _in_icon(picture: Picture) -> Found | None:
     # No fixed least contrast here: scikit-learn's digits of 0 to 16 are faint, but clean.
-    ink = paper.above_even_paper(picture)
+    ink = _above_even_paper(picture)
     is_noise = ink.max() < FAINTEST * 4 and np.mean(ink == 0) < 0.25
     return None if is_noise else _strokes(ink, EDGE * ink.max(), ink.max())
 
 
 def _on_page(picture: Picture) -> Found | None:
-    floor = FAINTEST + 2 * paper.grain(picture)
+    floor = FAINTEST + 2 * _grain(picture)
     widest = max(picture.shape) / 3
-    ink = paper.above_uneven_paper(picture, widest)
+    ink = _above_uneven_paper(picture, widest)
     found = _digit(ink, floor)
     if found is None or _is_blur(ink, found):
         return None
@@ -67,7 +67,7 @@ def _on_page(picture: Picture) -> Found | None:
     pen = 2 * float(cv2.distanceTransform(core, cv2.DIST_L2, 3).max())
     # In a close crop a stroke may run along the edge, where it has passed for a shadow.
     close_crop = bool(np.any(np.divide(found.digit.shape, picture.shape) > 0.8))
-    return _digit(paper.above_uneven_paper(picture, min(widest, 3 * pen), close_crop), floor)
+    return _digit(_above_uneven_paper(picture, min(widest, 3 * pen), close_crop), floor)
 
 
 def _is_blur(ink: Picture, found: Found) -> bool:
@@ -138,3 +138,70 @@ def _strokes_near(main: int, marks: Marks) -> np.ndarray:
             break
         chosen |= near
     return chosen
+
+
+# Telling ink from paper
+
+
+def _ink_is_dark(picture: Picture) -> bool:
+    """Ink is the rare, large departure from the paper around it: the sign of Σ(I − median)⁵."""
+    if max(picture.shape) <= ICON_SIDE:
+        return _paper_is_light(picture)
+    small = shrunk(picture, 320)
+    reach = max(small.shape) // 4
+    # A median follows the edge of a shadow, where an average would blur it.
+    padded = np.pad(small, reach, mode="reflect")
+    around = opencv("CenterDigit").medianBlur(padded, 2 * reach + 1)[reach:-reach, reach:-reach]
+    # It does round off the corners of the page; but those are wide, and ink is narrow.
+    lighter, darker = (_above_uneven_paper(tone, reach / 1.5) for tone in (small, 255 - small))
+    departure = np.clip(small - around.astype(np.float32), -1.0 * darker, lighter)
+    return bool(np.sum(np.square(departure * departure) * departure) < 0)
+
+
+def _paper_is_light(icon: Picture) -> bool:
+    """A fat digit can cover most of an icon, or of its rim or its corners, but hardly all three."""
+    rim = np.concatenate([icon[0], icon[-1], icon[:, 0], icon[:, -1]])
+    corners = icon[[0, 0, -1, -1], [0, -1, 0, -1]]
+    tone = (icon.mean() + rim.mean() + corners.mean()) / 3
+    return bool(tone > (int(icon.min()) + int(icon.max())) / 2)
+
+
+def _above_even_paper(picture: Picture) -> Picture:
+    """How much lighter than the paper each pixel is, if the paper is one tone."""
+    # The darkest tenth is paper even where a fat digit covers most of the picture.
+    paper = _quantile(picture, 0.1)
+    return np.maximum(picture, paper) - paper
+
+
+def _above_uneven_paper(picture: Picture, widest: float, framed: bool = False) -> Picture:
+    """The same, for any lighting. The paper is what remains when all narrow things are erased.
+
+    That is a morphological opening: the darkest value within a square of side `widest`, and
+    then the lightest.
+    """
+    cv2 = opencv("CenterDigit")
+    smooth = cv2.GaussianBlur(picture, (3, 3), 0)
+    small = shrunk(smooth, 128)
+    reach = max(2, round(widest / 2 * max(small.shape) / max(picture.shape)))
+    # With the edges continued outwards, a shadow or a scanner's dark rim counts as wide.
+    # `framed` lets the square look only inside the picture instead.
+    padded = np.pad(small, 2 * reach, mode="reflect" if framed else "edge")
+    darkest = cv2.erode(padded, np.ones((2 * reach + 1,) * 2, np.uint8))
+    # Two pixels further than the erosion, so that no sliver of a shadow's edge passes for ink.
+    opened = cv2.dilate(darkest, np.ones((2 * reach + 5,) * 2, np.uint8))
+    paper = opened[2 * reach : -2 * reach, 2 * reach : -2 * reach]
+    return cv2.subtract(smooth, cv2.resize(paper, picture.shape[::-1]))
+
+
+def _grain(picture: Picture) -> float:
+    """σ of the paper's noise, from the smaller differences between pixels two apart."""
+    sample = picture[:: max(1, len(picture) // 64)].astype(np.int16)
+    differences = np.abs(sample[:, 2:] - sample[:, :-2])
+    # A quarter of them are below √2·Φ⁻¹(5/8)·σ = 0.45·σ. The large ones may be strokes.
+    return _quantile(differences, 0.25) / 0.45 if differences.size else 0.0
+
+
+def _quantile(values: np.ndarray, share: float) -> int:
+    """Of whole numbers. For a small picture this is many times as quick as `np.quantile`."""
+    rank = int(share * values.size)
+    return int(np.partition(values.ravel(), rank)[rank])

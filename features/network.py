@@ -4,16 +4,50 @@
 
 Weights are arguments, not TensorFlow variables: one traced graph then serves every fit in the
 process, and a fitted network is a list of NumPy arrays.
+
+Importing this module starts TensorFlow, so do it only when a network is needed.
 """
 
 import math
+import os
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.features.images import Images
-from svmqp.features.quiet_tensorflow import tf
+from svmqp.runtime.optional import require
+
+STDERR = 2
+
+
+@contextmanager
+def _stderr_discarded() -> Iterator[None]:
+    """Mute the file descriptor itself: TensorFlow's C++ prints before it reads any log setting."""
+    if sys.stderr is None:  # a program without a console
+        yield
+        return
+    sys.stderr.flush()
+    original = os.dup(STDERR)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), STDERR)
+        yield
+    finally:
+        sys.stderr.flush()
+        os.dup2(original, STDERR)
+        os.close(original)
+
+
+_callers_random = random.getstate()  # TensorFlow draws from it while it loads
+with _stderr_discarded():
+    tf = require("tensorflow", package="tensorflow", needed_by="CNN")
+    tf.config.list_logical_devices()  # the search for a GPU has messages of its own
+random.setstate(_callers_random)
 
 Tensor = Any  # a tf.Tensor, or an array that TensorFlow converts to one
 

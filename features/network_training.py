@@ -4,7 +4,7 @@ Every random number comes from the caller's NumPy generator, so no global seed i
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
@@ -22,8 +22,9 @@ from svmqp.features.network import (
     as_input,
     forward,
     layer_shapes,
+    tf,
 )
-from svmqp.features.quiet_tensorflow import tf
+from svmqp.runtime.progress import Progress
 
 DROPOUT = 0.4  # the share of h_fc1 that each training image loses
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8  # Adam's usual constants
@@ -35,7 +36,7 @@ def train(
     recipe: Recipe,
     steps: int,
     rng: Generator,
-    progress: Callable[[range], Iterable[int]],
+    progress: Progress,
 ) -> list[NDArray[np.float32]]:
     """The weights after `steps` batches. `classes` numbers each image's class from 0."""
     n, height, width = images.shape
@@ -43,7 +44,7 @@ def train(
     mean = mean_square = [np.zeros_like(array) for array in weights]
     batches = _shuffled_batches(n, rng)
 
-    for t in progress(range(1, steps + 1)):
+    for t in range(1, steps + 1):
         rows = next(batches)
         pixels = _distort(as_input(images[rows]), recipe, rng)
         # Survivors of dropout grow by 1/(1 − p), so that h_fc1 needs no rescaling afterwards.
@@ -53,6 +54,7 @@ def train(
         weights, mean, mean_square = _adam_step(
             weights, mean, mean_square, pixels, classes[rows], keep, rate
         )
+        progress.advance(lambda: "training the CNN")
     return [np.array(tensor) for tensor in weights]
 
 

@@ -144,15 +144,13 @@ def test_tensorflows_random_stream_is_left_alone():
     ("verbose", "terminal", "shown"),
     [(None, False, False), (None, True, True), (True, False, True), (False, True, False)],
 )
-def test_progress_bar(verbose, terminal, shown, capsys, monkeypatch):
-    monkeypatch.setenv("TERM", "xterm")
-    for override in "FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE":
-        monkeypatch.delenv(override, raising=False)
+def test_progress(verbose, terminal, shown, capsys, monkeypatch):
+    monkeypatch.setattr("svmqp.runtime.progress.QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     CNN(steps=2, verbose=verbose).fit(X, y)
     output = capsys.readouterr()
     assert output.out == ""
-    assert "Training the CNN" in output.err if shown else output.err == ""
+    assert "training the CNN, 2/2 steps" in output.err if shown else output.err == ""
 
 
 @pytest.mark.parametrize(
