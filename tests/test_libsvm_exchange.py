@@ -241,5 +241,6 @@ def test_a_class_without_weight_is_never_predicted(options):
 def test_a_model_needs_no_last_line_break(options):
     make_data((1, 2))
     libsvm("svm-train", options, "train m")
-    Path("bare").write_text(Path("m").read_text().rstrip())
-    assert run("predict test bare") == run("predict test m")
+    for end in b"\n", b"\r\n", b"\r":
+        Path("bare").write_bytes(end.join(Path("m").read_bytes().splitlines()).rstrip())
+        assert run("predict test bare") == run("predict test m")

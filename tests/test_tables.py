@@ -89,6 +89,10 @@ def test_a_table_without_names_may_lack_its_counter_or_its_label(saved_by, colum
         svmqp.save(model := svmqp.SVM().fit(X, Y), "m")
     frame[columns.split()].to_csv("new.csv", index=False, header=False)
     result = attempt("predict new.csv m")
+    if (saved_by, columns) == ("python", "n a b c"):  # or three features and a label
+        assert "say --ignore 1" in result.err
+        assert "Accuracy" in run("predict --keep 1 new.csv m out")
+        result = attempt("predict --ignore 1 new.csv m")
     assert_array_equal(np.loadtxt(result.out.split()), model.predict(X))
     assert ("Accuracy" in result.err) == ("kind" in columns)
 
@@ -192,3 +196,17 @@ def test_a_late_mark_that_could_be_either_is_asked_about(delimiter, mark):
 def test_a_decimal_comma_that_first_comes_late():
     Path("t.csv").write_text("1\t0\n2\t1\n" * 300 + "2,5\t1\n")
     assert trained("-s 2 -n 1 --label 2 t.csv")[0].support_vectors_[-1] == [2.5]
+
+
+@pytest.mark.parametrize(
+    ("footer", "message"),
+    [
+        ("Total,1,2,3,4", "a summary ('Total')"),
+        ("Mean:,1,,,4", "a summary"),
+        ("," + ",".join(f"{total:.4f}" for total in FRAME.sum()), "the columns' totals"),
+        ("Source: a survey", "a remark"),
+    ],
+)
+def test_a_footer_is_no_sample(footer, message):
+    Path("t.csv").write_text(with_column("id", CODES).to_csv(index=False) + footer)
+    assert f"row 42: this looks like {message}" in failure("train -s 3 t.csv")

@@ -41,7 +41,7 @@ def read_content(path: FileName) -> bytes:
 def decoded(content: bytes, path: FileName, encoding: str) -> str:
     """The text, with every kind of line ending as a line feed."""
     advice = "save it as UTF-8, or name its encoding with --encoding"
-    binary = f"this is a binary file, not text; if it is text such as UTF-16, {advice}"
+    binary = f"a binary file, for text has no zero bytes; if it is UTF-16, {advice}"
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except UnicodeError as error:

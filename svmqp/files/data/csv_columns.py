@@ -5,7 +5,7 @@ import unicodedata
 from typing import Any, NamedTuple
 
 from svmqp.files.content import FileName
-from svmqp.files.data.identifiers import could_name_rows, is_suspect, why_identifier
+from svmqp.files.data.identifiers import COUNTS, could_name_rows, is_suspect, why_identifier
 from svmqp.files.data.table import Columns, Hints, unquoted
 from svmqp.files.errors import DataError, listed, quoted
 
@@ -64,6 +64,13 @@ def assign_roles(sheet: Sheet, hints: Hints) -> Roles:
     features = [k for k in rest if k not in identifiers]
     if not features or len(rest) == width:  # then they are all there is, or the model takes them
         features = rest
+    counters = [k for k in rest if k not in features and identifiers[k] == COUNTS]
+    if width and counters and label is None and len(rest) == width + 1 and not hints.labels_file:
+        k = counters[0]
+        raise DataError(
+            f"{sheet.path} has one column more than the model has features; say --ignore {k + 1} "
+            f"if {sheet.title(k)} only {COUNTS}, or --keep {k + 1} if the last is the label"
+        )
     if not features:
         raise DataError(f"{sheet.path} has no columns of features")
     for k in rest:

@@ -23,6 +23,9 @@ EXACT = {"float_precision": "round_trip"} if _VERSION < (3, 1) else {}
 SIGNS = {"-", "none"}  # as labels, these are classes wherever they stand
 WORDS = {"na", "null", "inf"}  # and these among other words: NA may be North America
 
+TOTAL = re.compile(r"\s*((grand )?totals?|sum|average|mean)\W*", re.IGNORECASE)
+FEW_ROWS = 3  # so few may add up to the next by chance
+
 
 def parse_csv(text: str, path: FileName, hints: Hints) -> Table:
     layout = find_layout(text, path, hints)
@@ -43,6 +46,8 @@ def parse_csv(text: str, path: FileName, hints: Hints) -> Table:
 
     features, label, notes = assign_roles(sheet, hints)
     X = np.column_stack([column_numbers(frame[column], layout.decimal) for column in features])
+    if kind := _footer(frame, X):
+        raise DataError(f"{path}, row {rows[-1] + 1}: this looks like {kind}, not data; remove it")
     if not np.isfinite(X).all():
         row, k = np.argwhere(~np.isfinite(X))[0]
         raise DataError(
@@ -74,6 +79,22 @@ def parse_csv(text: str, path: FileName, hints: Hints) -> Table:
         notes=tuple(notes),
         gaps=tuple(gaps.tolist()),
     )
+
+
+def _footer(frame: Any, X: Array) -> str | None:
+    """What the last row is, if it is no sample. Among numbers, it could well pass for one."""
+    if len(X) <= FEW_ROWS:
+        return None
+    last = frame.iloc[-1].dropna()
+    for k, cell in last.items():
+        if TOTAL.fullmatch(str(cell)) and (frame[k] == cell).sum() == 1:
+            return f"a summary ({quoted(cell)})"
+    filled = np.isfinite(X[-1])
+    if len(last) == 1 < X.shape[1] and not filled.any():
+        return f"a remark ({quoted(str(last.iloc[0]))})"
+    above, sums = X[:-1, filled], X[-1, filled]
+    is_sum = np.allclose(above.sum(axis=0), sums, rtol=1e-6, atol=0)
+    return "the columns' totals" if is_sum and np.count_nonzero(above) > 2 * FEW_ROWS else None
 
 
 def _labels(

@@ -13,6 +13,7 @@ import numpy as np
 SURE_NAME = re.compile(r"(.* )?(id|uuid|guid|identifier)|id .*|unnamed \d+|row ?(number|num|no|nr)")
 LIKELY_NAME = re.compile(r"(.* )?(no|nr|num|number|key|code)|index|idx|row|serial|.*id|")
 
+COUNTS = "counts the rows"
 FEWEST_ROWS = 10  # in fewer, measurements may all differ, or even run 1, 2, 3, by chance
 MOSTLY = 0.9  # a patient or a customer may come twice
 
@@ -30,7 +31,7 @@ def why_identifier(name: str | None, column: Any, is_first: bool) -> str | None:
         values = column.to_numpy(float)
         steps = np.diff(np.sort(values) if is_first else values)  # rows may have been shuffled
         if (steps == 1).all() or (steps == -1).all():
-            return "counts the rows"
+            return COUNTS
     if words is not None and LIKELY_NAME.fullmatch(words):
         return "is named like an identifier"
     return None

@@ -74,6 +74,8 @@ class _Header:
 
 def parse_libsvm_model(content: bytes, path: FileName, width: int | None = None) -> Record:
     """`width` is the number of features, where the support vectors do not show them all."""
+    if b"\n" not in content:  # the line ends of the classic Mac OS
+        content = content.replace(b"\r", b"\n")
     mark = re.search(rb"^SV[ \t\r]*(\n|\Z)", content, re.MULTILINE)
     if mark is None:
         raise DataError(f"{path} is not a whole libsvm model: it has no line 'SV'")
