@@ -80,7 +80,7 @@ class Contest:
         for solver in list(self.running):
             self._ask(solver, "load", self.workload, file)
 
-    def _ask(self, solver: str, method: str, *arguments: Any, figure: str | None = None) -> Any:
+    def _ask(self, solver: str, method: str, *arguments: Any, figure: str = "") -> Any:
         """None if the solver is out of this workload. Only the calls for a `figure` are capped."""
         if solver not in self.running:
             return None
@@ -152,7 +152,9 @@ class Contest:
 def floors(workload: Workload, split: Split, ours: Solution | None) -> dict[str, float]:
     """Seconds for BLAS to form just the dot products that our answer needs, each of them once."""
     by_products = workload.kernel in ("linear", "poly", "rbf", "sigmoid")
-    if not (ours and "coef" in ours and by_products) or sparse.issparse(split.X):
+    if workload.estimator == SEARCH or sparse.issparse(split.X) or not by_products:
+        return {}
+    if not ours or "coef" not in ours:
         return {}
     rows, features = split.X.shape
     vectors = len(ours["support"])

@@ -27,6 +27,11 @@ class Split(NamedTuple):
     y_test: np.ndarray | None = None
 
 
+@lru_cache(maxsize=8)
+def load(name: str) -> Split:
+    return SETS[name]()
+
+
 def path(name: str) -> Path:
     """The file, whether or not it is compressed."""
     base = Path(os.environ.get("SVMQP_DATA", "data")) / name
@@ -205,11 +210,6 @@ SETS: dict[str, Callable[[], Split]] = {
     **{f"noise x {features}": partial(noise, features) for features in (2, 4, 50)},
 }
 SETS |= {f"half of {name}": partial(half, name) for name in SETS}
-
-
-@lru_cache(maxsize=8)
-def load(name: str) -> Split:
-    return SETS[name]()
 
 
 def sample(split: Split, rows: int) -> Split:

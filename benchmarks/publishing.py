@@ -236,7 +236,6 @@ def _chart(found: list[Entry], path: Path) -> None:
         for level, style in (1, "-"), (2, ":"):
             axes.axvline(level, color="0.3", linestyle=style, linewidth=1)
         axes.set(xscale="log", xlabel=f"{what}: the fastest peer's time ÷ ours (dotted: 2x)")
-        axes.locator_params("x", subs=(1, 3))
         axes.xaxis.set_major_formatter("{x:g}x")
         axes.xaxis.set_minor_formatter("")
         axes.tick_params(axis="y", length=0)

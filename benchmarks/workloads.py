@@ -189,7 +189,7 @@ GROUPS = {
         ],
         [W("phishing", rows=1500), W("w8a", rows=1200), W("MNIST", rows=500)],
         estimator=SEARCH,
-        cap=20,
+        cap=25,
         **ONLY_LIBSVM,
     ),
     "limit": _group(
