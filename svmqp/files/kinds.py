@@ -47,7 +47,8 @@ _LINE_OF_PAIRS = rb"(?:%b|[0-9]+:\S+)?(?:%b)++[ \t]*(?:[#\r\n]|\Z)" % (_LABEL, _
 
 def is_libsvm_text(content: bytes, path: FileName) -> bool:
     """Its lines have index:value pairs, or nothing but a label."""
-    if re.match(rb"%b(?=[-+.0-9])%b" % (_START, _LINE_OF_PAIRS), content):
+    without_pairs = rb"(?:(?:#[^\r\n]*|%b[ \t]*)[\r\n]\s*)*+" % _NUMBER  # comments, lone labels
+    if re.match(rb"%b%b(?=[-+.0-9])%b" % (_START, without_pairs, _LINE_OF_PAIRS), content):
         return True  # the scanner will hold every other line to that
     is_named_table = bool({".csv", ".tsv"} & {suffix.lower() for suffix in Path(path).suffixes})
     if is_named_table and b":" not in content:
