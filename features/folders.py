@@ -13,7 +13,7 @@ import numpy as np
 from svmqp.features.decoding import picture_or_fault
 from svmqp.features.pictures import Picture
 from svmqp.files.errors import DataError
-from svmqp.runtime.machine import thread_count
+from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
 
 PathLike = str | os.PathLike[str]

@@ -12,7 +12,7 @@ from svmqp.features.deskew import deskew, deskew_and_centre
 from svmqp.features.front_end import FixedFrontEnd, Stages, choose_recipe
 from svmqp.features.images import Images, as_images
 from svmqp.runtime.arrays import slices
-from svmqp.runtime.machine import thread_count
+from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
 
 BATCH_PIXELS = 200_000  # enough to make each call worth its cost, few enough to stay in cache

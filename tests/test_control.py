@@ -153,9 +153,14 @@ def test_a_limit_gives_a_usable_model_that_can_be_resumed(kind, kernel, solver, 
 
 def test_a_thin_nu_margin_is_not_called_zero_for_want_of_iterations():
     X, y = noise(40, 2)
-    assert svmqp.NuSVC(nu=0.3).fit(X, y).certificate_.status == "optimal"
+    whole = svmqp.NuSVC(nu=0.3).fit(X, y).certificate_
+    assert whole.status == "optimal"
     with pytest.warns(ConvergenceWarning, match="max_iter"):
-        svmqp.NuSVC(nu=0.3, max_iter=500).fit(X, y)
+        short = [
+            svmqp.NuSVC(nu=0.3, max_iter=steps).fit(X, y).certificate_
+            for steps in range(1, whole.iterations)
+        ]
+    assert any(proof.status == "max_iter" and proof.kkt_violation < 1e-3 for proof in short)
 
 
 def test_a_time_limit_ends_a_fit_that_would_take_minutes():

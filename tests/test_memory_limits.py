@@ -6,7 +6,7 @@ import psutil
 import pytest
 from toy_data import run_python
 
-from svmqp.runtime import machine
+from svmqp.runtime import hardware
 
 MB = 2**20
 NO_LIMIT_V1 = 2**63 - 4096
@@ -65,20 +65,23 @@ def test_the_least_limit_of_the_groups_around_us_counts(case, tmp_path):
     (tmp_path / "mountinfo").write_text(
         f"27 1 8:1 / / rw - ext4 /dev/sda1 rw\n40 27 0:36 {root} {tree} rw shared:9 - {kind}\n"
     )
-    assert machine._shared_memory(tmp_path) == 200 * MB
+    assert hardware._shared_memory(tmp_path) == 200 * MB
 
 
 def test_without_control_groups_the_memory_is_the_machines(tmp_path):
-    assert machine._shared_memory(tmp_path) == psutil.virtual_memory().total
+    assert hardware._shared_memory(tmp_path) == psutil.virtual_memory().total
 
 
 def test_a_worker_process_takes_the_share_of_its_cores(monkeypatch):
-    monkeypatch.setattr(machine, "_cores", lambda: 8)
-    monkeypatch.setattr(machine, "_shared_memory", lambda: 320 * MB)
+    monkeypatch.setattr(hardware, "_cores", lambda: 8)
+    monkeypatch.setattr(hardware, "_shared_memory", lambda: 320 * MB)
     for share, cores in ("2", 2), ("64", 8), ("0", 8), ("", 8), ("²", 8):
         monkeypatch.setenv("OMP_NUM_THREADS", share)
-        assert (machine.thread_count(None), machine.cache_bytes("auto")) == (cores, cores * 10 * MB)
-    assert (machine.cache_bytes(1.5), machine.cache_bytes(1e9)) == (1.5 * MB, 320 * MB)
+        assert (hardware.thread_count(None), hardware.cache_bytes("auto")) == (
+            cores,
+            cores * 10 * MB,
+        )
+    assert (hardware.cache_bytes(1.5), hardware.cache_bytes(1e9)) == (1.5 * MB, 320 * MB)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce these limits")
@@ -86,7 +89,7 @@ def test_a_worker_process_takes_the_share_of_its_cores(monkeypatch):
 def test_what_is_left_of_the_address_space_counts(limit, counter):
     code = f"""
         import mmap, psutil, resource
-        from svmqp.runtime.machine import cache_bytes, memory_bytes
+        from svmqp.runtime.hardware import cache_bytes, memory_bytes
 
         cache_bytes("auto")  # the limit comes after the first fit
         limit = psutil.Process().memory_info().{counter} + 400 * 2**20
@@ -103,5 +106,5 @@ def test_each_dask_worker_has_its_own_memory():
     distributed = pytest.importorskip("distributed")
     worker = {"n_workers": 1, "threads_per_worker": 2, "memory_limit": 800 * MB}
     with distributed.Client(host="127.0.0.1", dashboard_address=None, **worker) as client:
-        assert client.submit(machine.cache_bytes, "auto").result() == 100 * MB
-        assert machine.memory_bytes() > 800 * MB
+        assert client.submit(hardware.cache_bytes, "auto").result() == 100 * MB
+        assert hardware.memory_bytes() > 800 * MB

@@ -93,10 +93,11 @@ def test_a_small_qp_fit_compiles_nothing(tmp_path):
 MAY_IMPORT = {
     "runtime": [],
     "kernels": ["runtime"],
-    "problem": ["runtime", "kernels"],
+    "problem": ["runtime"],
+    "operators": ["runtime", "kernels"],
     "model": ["runtime", "kernels"],
-    "solvers": ["runtime", "kernels", "problem"],
-    "training": ["runtime", "kernels", "problem", "model", "solvers"],
+    "solvers": ["runtime", "kernels", "problem", "operators"],
+    "training": ["runtime", "kernels", "problem", "model", "operators", "solvers"],
 }
 
 
@@ -111,4 +112,9 @@ def test_imports_point_one_way(layer):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for top, *rest in ((prefix + name.name).split(".") for name in node.names):
                 assert top not in ("sklearn", "matplotlib", "cv2", "tensorflow", "features"), file
-                assert top != "svmqp" or rest[0] in (layer, "errors", *MAY_IMPORT[layer]), file
+                assert top != "svmqp" or rest[0] in (
+                    layer,
+                    "errors",
+                    "tuning",
+                    *MAY_IMPORT[layer],
+                ), file

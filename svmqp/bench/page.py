@@ -18,7 +18,7 @@ from svmqp.bench.charts import chart
 from svmqp.bench.conclusions import Passage
 from svmqp.bench.findings import Mistakes, Report
 from svmqp.bench.layout import Layout, layout
-from svmqp.runtime.machine import memory_bytes, thread_count
+from svmqp.runtime.hardware import memory_bytes, thread_count
 
 MISTAKES_AT_MOST = 60
 

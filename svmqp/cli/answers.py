@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmqp.files.data.table import Table, as_number
-from svmqp.files.models.names import REGRESSORS
-from svmqp.files.models.record import Record
+from svmqp.model.fitted import Fitted
 from svmqp.model.libsvm import label_order, normal_probability, with_extras
-from svmqp.model.winners import winners
-from svmqp.runtime.arrays import Array
+from svmqp.runtime.arrays import Array, Rows
+from svmqp.runtime.team import Team
 
 
 class Answers(NamedTuple):
@@ -21,25 +20,17 @@ class Answers(NamedTuple):
     heading: str = "labels"  # libsvm's word before the classes
 
 
-def answers(record: Record, decisions: Array, probability: bool) -> Answers:
-    model = record.model
-    if record.kind in REGRESSORS:
-        return Answers(decisions[:, 0])
-    if record.classes is None:
-        inside, marks = np.where(decisions[:, 0] > 0, 1, -1), with_extras(model).density_marks
-        if not probability or marks is None:
-            return Answers(inside)
-        normal = normal_probability(decisions, marks)
-        return Answers(inside, np.hstack([normal, 1 - normal]), ("normal", "outlier"), "label")
-    if not probability or model.sigmoids is None:
-        break_ties = record.parameters.get("break_ties", False)
-        return Answers(record.classes[winners(model, decisions, break_ties)])
-    from svmqp.model.probability import probabilities  # scipy.special is slow to import
-
-    order = label_order(model)
-    chances = probabilities(decisions, model.sigmoids, len(order))[:, order]
-    classes = record.classes[order]
-    return Answers(classes[chances.argmax(axis=1)], chances, tuple(classes.tolist()))
+def answers(fitted: Fitted, X: Rows, probability: bool, team: Team) -> Answers:
+    values = fitted.predict(X, team, fitted.parameters.get("break_ties", False), probability)
+    model = with_extras(fitted.model)
+    if probability and model.density_marks is not None:
+        normal = normal_probability(fitted.decisions(X, team), model.density_marks)
+        return Answers(values, np.hstack([normal, 1 - normal]), ("normal", "outlier"), "label")
+    if probability and model.sigmoids is not None and fitted.classes is not None:
+        order = label_order(model)
+        chances = fitted.probabilities(X, team)[:, order]
+        return Answers(values, chances, tuple(fitted.classes[order].tolist()))
+    return Answers(values)
 
 
 def as_text(found: Answers, table: Table, as_csv: bool) -> str:

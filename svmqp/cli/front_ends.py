@@ -3,8 +3,8 @@
 from typing import Any
 
 from svmqp.features import CNN, HOG, CenterDigit
+from svmqp.files.models.nodes import Node
 from svmqp.files.models.objects import to_node
-from svmqp.files.models.schema import Node
 from svmqp.runtime.arrays import Array
 
 

@@ -12,7 +12,7 @@ from svmqp.files.data.reading import read_table
 from svmqp.files.data.table import Hints, Table, as_number
 from svmqp.files.errors import DataError
 from svmqp.files.kinds import MOST_CLASSES
-from svmqp.files.models.names import CLASSIFIERS, REGRESSORS
+from svmqp.model.fitted import CLASSIFIERS, REGRESSORS
 from svmqp.runtime.arrays import Array
 from svmqp.training.advice import measurements_as_labels, targets_inside_tube
 

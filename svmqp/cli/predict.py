@@ -12,7 +12,7 @@ from svmqp.cli.predictor import Predictor
 from svmqp.files.atomic import replacing
 from svmqp.files.data.array_table import labels_file
 from svmqp.files.data.table import Table
-from svmqp.files.models.names import REGRESSORS
+from svmqp.model.fitted import REGRESSORS
 from svmqp.model.libsvm import with_extras
 
 
@@ -20,7 +20,7 @@ def run(options: Namespace) -> None:
     predictor = Predictor(options.model)
     sources = [options.data, options.model, labels_file(options.data, options.labels)]
     check_output(options.output, predictions_of(predictor.classes), sources, options.force)
-    model, lines = with_extras(predictor.record.model), []
+    model, lines = with_extras(predictor.fitted.model), []
     offered = any(x is not None for x in (model.sigmoids, model.laplace_scale, model.density_marks))
     if options.probability and not offered:
         raise ValueError(f"{options.model} gives no probabilities; train it with -b 1")
@@ -52,7 +52,7 @@ def predictions(
         note(f"{source}: its empty rows ({len(table.gaps):,}) get empty predictions", options.quiet)
     if table.y is None:
         results = []
-    elif predictor.record.kind in REGRESSORS:
+    elif predictor.fitted.kind in REGRESSORS:
         lines = scores.regression_lines(found.values, table.targets())
         results = [f"{line} (regression)" for line in lines]
     else:

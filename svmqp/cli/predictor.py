@@ -1,6 +1,7 @@
 """A saved model, ready for the rows of any file."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,12 @@ from svmqp.files.errors import DataError
 from svmqp.files.models.archive import checking
 from svmqp.files.models.documents import read_document
 from svmqp.files.models.names import KINDS
-from svmqp.files.models.schema import Node, flat_steps, node_ranges, node_record
+from svmqp.files.models.nodes import Node, flat_steps, node_fitted, node_ranges
 from svmqp.kernels.moments import is_wide
 from svmqp.model.libsvm import with_extras
 from svmqp.model.model import Model
 from svmqp.runtime.arrays import Array, Rows, dense, slices
-from svmqp.runtime.machine import thread_count
+from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
 
 
@@ -39,25 +40,25 @@ class Predictor:
             *self.steps, last = flat_steps(document.model)
             if last["type"] not in KINDS:
                 raise DataError(f"{path} ends in a {last['type']}, not in an SVM")
-            self.record = node_record(last)
+            self.fitted = node_fitted(last)
             self.transforms = [_transform(step) for step in self.steps]
             # The first step knows the input: its width, unless it takes images, and its names.
             state = _first_state(self.steps)
             self.width = state.get("width", state.get("n_features_in_"))
             names = state.get("feature_names", state.get("feature_names_in_"))
             if not self.steps:
-                self.width, names = self.record.shape[1], self.record.feature_names
+                self.width, names = self.fitted.shape[1], self.fitted.feature_names
             self.columns = document.columns or Columns(
                 names=None if names is None else tuple(names),
-                first_index=with_extras(self.record.model).first_index,
+                first_index=with_extras(self.fitted.model).first_index,
             )
             # Whether the indices of libsvm text meant anything in its training.
             self.is_numbered = (
-                not self.record.machines
+                self.fitted.evidence is None
                 or self.columns.first_index == 0
                 or document.columns == Columns()
             )
-        classes = self.record.classes
+        classes = self.fitted.classes
         self.classes = INSIDE_OR_OUT if classes is None else tuple(classes.tolist())
 
     def answers(
@@ -65,12 +66,17 @@ class Predictor:
     ) -> Answers:
         """In batches, for there may be thousands of decisions or dense features in each row."""
         if not table.rows:
-            found = answers(self.record, self.record.model.intercept[None], probability)
+            with Team() as team:  # a row of zeros shows which columns there would be
+                blank = sparse.csr_array((1, self.fitted.shape[1]))
+                is_matrix = self.fitted.model.kernel.name == "precomputed"
+                found = answers(
+                    self.fitted, dense(blank) if is_matrix else blank, probability, team
+                )
             chances = None if found.chances is None else found.chances[:0]
             return found._replace(values=found.values[:0], chances=chances)
         model, X = self._input(table, path, first_index)
-        cost = max(len(model.intercept), self.record.shape[1] if self.steps else 1)
-        parts = []
+        cost = max(len(model.intercept), self.fitted.shape[1] if self.steps else 1)
+        fitted, parts = replace(self.fitted, model=model), []
         with Team(thread_count(None)) as team, warnings.catch_warnings():
             # The reader has matched the names already.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
@@ -80,8 +86,7 @@ class Predictor:
                     batch = dense(batch)
                 for transform in self.transforms:
                     batch = transform(batch)
-                decisions = model.decisions(compact(batch), team)
-                parts.append(answers(self.record, decisions, probability))
+                parts.append(answers(fitted, compact(batch), probability, team))
         values = np.concatenate([part.values for part in parts])
         blocks = [part.chances for part in parts if part.chances is not None]
         return parts[0]._replace(values=values, chances=np.vstack(blocks) if blocks else None)
@@ -90,10 +95,10 @@ class Predictor:
         """Most transformers refuse sparse rows, unless they were made for very sparse data."""
         if self.steps:
             return not (is_wide(X) or self.steps[0]["type"] == "RangeScaler")
-        return self.record.model.kernel.name == "precomputed"
+        return self.fitted.model.kernel.name == "precomputed"
 
     def _input(self, table: Table, path: str, first_index: int | None) -> tuple[Model, Rows]:
-        model = self.record.model
+        model = self.fitted.model
         if self.width is None and not table.is_libsvm:
             return model, table.X
         if table.files:
@@ -125,20 +130,20 @@ class Predictor:
         return model, X
 
     def _first_index(self, table: Table, path: str, width: int) -> int:
-        if self.record.model.kernel.name == "precomputed":  # 0 is the row's number
+        if self.fitted.model.kernel.name == "precomputed":  # 0 is the row's number
             return 1
         known = self.columns.first_index if self.is_numbered else None
-        trained = Trained(self.record.shape[0], width, known, None)
+        trained = Trained(self.fitted.shape[0], width, known, None)
         if known is None:
             trained = trained._replace(used=self._used_columns())
         first, remark = first_index_of(table, trained) if trained.rows else (1, None)
-        if remark and len(self.record.model.support):
+        if remark and len(self.fitted.model.support):
             warn(f"{path}: {remark}; --first-index {1 - first} reads it otherwise")
         return first
 
     def _used_columns(self) -> Array | None:
         if not self.steps:
-            return np.unique(self.record.model.vectors.nonzero()[1])
+            return np.unique(self.fitted.model.vectors.nonzero()[1])
         return self.steps[0]["state"]["columns"] if self.steps[0]["type"] == "RangeScaler" else None
 
 

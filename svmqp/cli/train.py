@@ -1,14 +1,13 @@
 """svmqp train"""
 
 from argparse import Namespace
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from svmqp.cli import inputs, scores
 from svmqp.cli.arguments import UsageError
-from svmqp.cli.fitting import FORMULATIONS, Trainer, extended
+from svmqp.cli.fitting import extended, fit_as_libsvm, held_out
 from svmqp.cli.messages import warn
 from svmqp.cli.options import check_ranges
 from svmqp.cli.outputs import check_not_input, model_path
@@ -19,15 +18,14 @@ from svmqp.files.data.table import Table
 from svmqp.files.errors import DataError
 from svmqp.files.models.documents import Document, write_document
 from svmqp.files.models.libsvm_writer import check_labels, write_libsvm
-from svmqp.files.models.names import CLASSIFIERS, REGRESSORS
-from svmqp.files.models.record import Record
-from svmqp.files.models.schema import pipeline_node, record_node
+from svmqp.files.models.nodes import fitted_node, pipeline_node
+from svmqp.kernels.given import check_kernel_matrix
+from svmqp.model.fitted import CLASSIFIERS, REGRESSORS, Fitted
 from svmqp.model.libsvm import density_marks, laplace_scale
-from svmqp.runtime import machine
+from svmqp.runtime import hardware
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
-from svmqp.training.fit import Settings, deadline_after
-from svmqp.training.precomputed import check_kernel_matrix
+from svmqp.training.spec import FORMULATIONS, Spec
 
 
 def run(options: Namespace) -> None:
@@ -52,33 +50,35 @@ def run(options: Namespace) -> None:
         front_end = FrontEnd(options.features, pixels, y, False if options.quiet else None)
     else:
         X, serials = _rows(table, options)
-    features = front_end.features if front_end else lambda used: X
+    if front_end and not options.folds:
+        X = front_end.features(np.ones(len(y), bool))
 
-    if not options.folds:
-        X = features(np.ones(len(y), bool))
-    with Team(machine.thread_count(options.threads)) as team:
-        trainer = _trainer(options, table, y, team)
+    spec = _spec(options, table, y)
+    with Team(hardware.thread_count(options.threads)) as team:
         if options.folds:
-            print(*_cross_validation(trainer, features, y, table, options.folds), sep="\n")
+            predicted = held_out(
+                spec, front_end.features if front_end else X, y, options.folds, team
+            )
+            print(*_cross_validation_lines(spec, predicted, y, table), sep="\n")
             return
-        record = trainer.fit(X, y)
-        if not record.machines:
+        fitted = fit_as_libsvm(spec, X, y, team)
+        if fitted.evidence is None:
             warn("only one class has any weight, so the model predicts it for every row")
-        lines = [] if options.quiet else list(report(record, X, y, team))
+        lines = [] if options.quiet else list(report(fitted, X, y, team))
         if options.probability and options.kind not in CLASSIFIERS:
-            record = _with_error_model(record, trainer, X, y, lines)
+            fitted = _with_error_model(fitted, spec, X, y, lines, team)
 
-    if serials is not None and record.machines:  # test files number their kernel values by these
-        record = replace(record, model=replace(record.model, support=serials[record.model.support]))
-        record = replace(record, shape=(int(serials.max()) + 1,) * 2)
+    if serials is not None and fitted.evidence:  # test files number their kernel values by these
+        fitted = replace(fitted, model=replace(fitted.model, support=serials[fitted.model.support]))
+        fitted = replace(fitted, shape=(int(serials.max()) + 1,) * 2)
     if table.columns and table.columns.names and not front_end:
-        record = replace(record, feature_names=np.array(table.columns.names, object))
+        fitted = replace(fitted, feature_names=np.array(table.columns.names, object))
     columns = None if serials is not None else table.columns
-    record = extended(record, first_index=columns.first_index if columns else 1)
+    fitted = extended(fitted, first_index=columns.first_index if columns else 1)
     if as_libsvm:
-        write_libsvm(record, path)
+        write_libsvm(fitted, path)
     else:
-        steps = [*(front_end.nodes() if front_end else []), record_node(record)]
+        steps = [*(front_end.nodes() if front_end else []), fitted_node(fitted)]
         write_document(Document(pipeline_node(steps), columns), path)
     if not options.quiet:
         print(*lines, sep="\n")
@@ -107,7 +107,7 @@ def _rows(table: Table, options: Namespace) -> tuple[Rows, Array | None]:
     return K, serials
 
 
-def _trainer(options: Namespace, table: Table, y: Array, team: Team) -> Trainer:
+def _spec(options: Namespace, table: Table, y: Array) -> Spec:
     parameters = inputs.parameters(options, y)
     gamma: float | str
     C, gamma = (10.0, "scale") if options.features else (1.0, "auto")
@@ -116,38 +116,29 @@ def _trainer(options: Namespace, table: Table, y: Array, team: Team) -> Trainer:
     given = {"C": options.C or C, "nu": options.nu, "epsilon": options.epsilon}
     parameters |= {name: given[name] for name in FORMULATIONS[options.kind][1]}
     parameters["gamma"] = options.gamma or gamma
-    settings = Settings(
-        solver=options.solver,
-        tol=options.tol,
-        deadline=deadline_after(options.time_limit),
-        cache_bytes=machine.cache_bytes(parameters["cache_size"]),
-        verbose=False if options.quiet else None,
-    )
-    return Trainer(options.kind, parameters, settings, options.time_limit, team)
+    verbose = False if options.quiet else None
+    return Spec.of(options.kind, parameters, time_limit=options.time_limit, verbose=verbose)
 
 
-def _cross_validation(
-    trainer: Trainer, features: Callable[[Array], Rows], y: Array, table: Table, folds: int
-) -> list[str]:
-    predicted = trainer.held_out(features, y, folds)
-    if trainer.kind in REGRESSORS:
+def _cross_validation_lines(spec: Spec, predicted: Array, y: Array, table: Table) -> list[str]:
+    if spec.kind in REGRESSORS:
         return [f"Cross Validation {line}" for line in scores.regression_lines(predicted, y)]
     right = predicted == y
-    if trainer.kind not in CLASSIFIERS and table.y is not None:
+    if spec.kind not in CLASSIFIERS and table.y is not None:
         right = scores.matches(table, predicted, scores.INSIDE_OR_OUT)
     return [f"Cross Validation Accuracy = {100 * right.mean():g}%"]
 
 
 def _with_error_model(
-    record: Record, trainer: Trainer, X: Rows, y: Array, lines: list[str]
-) -> Record:
+    fitted: Fitted, spec: Spec, X: Rows, y: Array, lines: list[str], team: Team
+) -> Fitted:
     """What -b 1 means where there are no classes."""
-    if record.kind in REGRESSORS:
-        scale = laplace_scale(y - trainer.held_out(lambda used: X, y, min(5, len(y))))
+    if fitted.kind in REGRESSORS:
+        scale = laplace_scale(y - held_out(spec, X, y, min(5, len(y)), team))
         lines += scores.laplace_lines(scale, gap=" ")
-        return extended(record, laplace_scale=scale)
-    model = record.model
-    marks = density_marks(model.decisions(X, trainer.team)[:, 0], model.support[model.coef[0] < 1])
+        return extended(fitted, laplace_scale=scale)
+    model = fitted.model
+    marks = density_marks(fitted.decisions(X, team)[:, 0], model.support[model.coef[0] < 1])
     if marks is None:
         warn("fewer than 5 rows lie on one side of the boundary, so there are no probabilities")
-    return extended(record, density_marks=marks)
+    return extended(fitted, density_marks=marks)

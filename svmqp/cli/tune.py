@@ -19,8 +19,8 @@ from svmqp.files.content import check_size
 from svmqp.files.data.forms import compact
 from svmqp.files.errors import DataError
 from svmqp.files.models.documents import Document, write_document
+from svmqp.files.models.nodes import pipeline_node, ranges_node
 from svmqp.files.models.objects import to_node
-from svmqp.files.models.schema import pipeline_node, ranges_node
 from svmqp.kernels.moments import is_wide
 from svmqp.model.ranges import measure_ranges
 from svmqp.runtime.arrays import Array

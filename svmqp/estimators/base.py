@@ -1,9 +1,9 @@
 """What all the estimators share."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,19 +11,33 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from svmqp import schema
 from svmqp.estimators import inputs
-from svmqp.estimators.parameters import check_parameters
+from svmqp.estimators.parameters import calibrates, check_parameters
 from svmqp.estimators.summary import summary
-from svmqp.model.model import Model
-from svmqp.problem.certificate import combined
-from svmqp.runtime import machine
+from svmqp.kernels.functions import Linear
+from svmqp.model.fitted import Evidence, Fitted
+from svmqp.problem.certificate import PROVEN, TABLE, combined
 from svmqp.runtime.arrays import Array, Rows, dense
+from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
-from svmqp.training.assembly import assemble
-from svmqp.training.data import Data, prepare
-from svmqp.training.fit import Settings, Task, deadline_after, train
-from svmqp.training.machine import Formulation, Machine
-from svmqp.training.verdict import complaint
+from svmqp.training.advice import shortfall
+from svmqp.training.fit import fit
+from svmqp.training.spec import Spec
+from svmqp.training.training_set import TrainingSet
+
+# A libsvm file keeps the decision functions, and nothing of how they were found.
+UNKNOWN = np.array(("unknown", np.nan, np.nan, np.nan, np.nan, "no", np.nan, "libsvm", 0), TABLE)
+_FROM_THE_FIT = (
+    *("_fit", "_gamma", "certificate_", "fit_status_", "shape_fit_", "classes_", "class_weight_"),
+    *("n_features_in_", "feature_names_in_"),
+)
+
+
+def public(kind: type) -> Any:
+    """Pickles then name the class as users import it, and so outlive the module that it is in."""
+    kind.__module__ = "svmqp"
+    return kind
 
 
 def store(estimator: Any, parameters: dict[str, Any]) -> None:
@@ -34,10 +48,12 @@ def store(estimator: Any, parameters: dict[str, Any]) -> None:
 def with_kernel_tags(tags: Any, kernel: Any) -> Any:
     tags.input_tags.pairwise = kernel == "precomputed"
     tags.input_tags.sparse = kernel != "precomputed"
+    tags.input_tags.positive_only = kernel == "chi2"
     return tags
 
 
 class BaseSVM(BaseEstimator):
+    _kind: ClassVar[str]
     kernel: Any
     degree: int
     gamma: float | str
@@ -55,119 +71,142 @@ class BaseSVM(BaseEstimator):
         return with_kernel_tags(super().__sklearn_tags__(), self.kernel)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
+        return "_fit" in vars(self)
 
     # Fitting
 
     def _team(self) -> Team:
         # A user's function need not be safe to call from several threads.
         alone = callable(self.kernel) and self.n_jobs is None
-        return Team(1 if alone else machine.thread_count(self.n_jobs))
+        return Team(1 if alone else thread_count(self.n_jobs))
 
-    def _settings(self) -> Settings:
-        return Settings(
-            solver=self.solver,
-            tol=self.tol,
-            max_iter=np.inf if self.max_iter == -1 else self.max_iter,
-            deadline=deadline_after(self.time_limit),
-            cache_bytes=machine.cache_bytes(self.cache_size),
-            verbose=self.verbose,
-        )
-
-    @contextmanager
-    def _fitting(self) -> Iterator[tuple[Settings, Team]]:
-        """A fit that fails or is interrupted leaves the estimator as it was."""
+    def _spec(self) -> Spec:
         check_parameters(self)
-        before = vars(self).copy()
+        return Spec.of(self._kind, {}, **vars(self) | {"probability": calibrates(self)})
+
+    def _training_set(self, spec: Spec, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+        """Checks the input, and notes its features."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit to samples X and their y. A row of weight k counts as k copies of it."""
+        spec, before = self._spec(), vars(self).copy()
         try:
             with self._team() as team:
-                yield self._settings(), team
-        except BaseException:
+                data = self._training_set(spec, X, y, sample_weight)
+                self._keep(fit(spec, data, team, before.get("_fit") if self.warm_start else None))
+        except BaseException:  # a fit that fails or is interrupted leaves the estimator as it was
             self.__dict__ = before
             raise
-        if message := complaint(self.certificate_, self.tol, self.max_iter, self.time_limit):
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        if self.fit_status_ and (message := shortfall(self.certificate_, spec)):
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
 
-    def _data(self, X: Rows, weight: Array, team: Team) -> Data:
-        return prepare(X, weight, self.kernel, self.gamma, self.degree, self.coef0, team)
+    def _keep(self, fitted: Fitted) -> None:
+        self._fit, self.shape_fit_, self._gamma = fitted, fitted.shape, fitted.model.kernel.gamma
+        if fitted.classes is not None:
+            self.classes_, self.class_weight_ = fitted.classes, fitted.class_weight
+        self.certificate_ = combined(self._evidence.certificates)
+        self.fit_status_ = int(self.certificate_.status not in (*PROVEN, "unknown"))
 
-    def _resumed(self, tasks: list[Task]) -> list[Task]:
-        earlier = getattr(self, "_machines", []) if self.warm_start else []
-        if len(earlier) != len(tasks):
-            return tasks
-        return [task._replace(start=start) for task, start in zip(tasks, earlier, strict=True)]
+    # Files and pickles
 
-    def _adopt(self, data: Data, machines: Sequence[Machine], labels: Array, classes: int) -> None:
-        self.shape_fit_ = data.X.shape
-        self._keep(assemble(data.kernel, data.X, machines, labels, classes), machines)
+    def _as_saved(self) -> Fitted:
+        names = getattr(self, "feature_names_in_", None)
+        return replace(self._fitted, parameters=self.get_params(deep=False), feature_names=names)
 
-    def _keep(self, model: Model, machines: Sequence[Machine]) -> None:
-        self._model, self._machines = model, machines
-        self._gamma = model.kernel.gamma
-        self.certificate_ = combined([machine.certificate for machine in machines])
-        self.fit_status_ = int(self.certificate_.status not in ("optimal", "stationary"))
+    def _restore(self, fitted: Fitted) -> None:
+        self._keep(fitted)
+        if len(fitted.shape) == 2:
+            self.n_features_in_ = fitted.shape[1]
+        if fitted.feature_names is not None:
+            self.feature_names_in_ = fitted.feature_names
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "version": schema.VERSION,
+            "attributes": {k: v for k, v in vars(self).items() if k not in _FROM_THE_FIT},
+            "state": schema.state_of(self._as_saved()) if "_fit" in vars(self) else None,
+        }
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        if pickled.get("version") != schema.VERSION:
+            raise ValueError(
+                "This pickle is of another version of svmqp. Write it with svmqp.save in the "
+                "version that made it, and open that file with svmqp.load."
+            )
+        self.__dict__.update(pickled["attributes"])
+        if pickled["state"] is not None:
+            self._restore(schema.fitted_from(self._kind, {}, pickled["state"]))
 
     # The fitted model
 
     @property
-    def _fitted(self) -> Model:
-        if "_model" not in vars(self):
+    def _fitted(self) -> Fitted:
+        if "_fit" not in vars(self):
             check_is_fitted(self)
-        return self._model
+        return self._fit
 
-    def _decisions(
-        self,
-        X: Any,
-        then: Callable[[Array], Array] = lambda values: values,
-        to_classify: bool = False,
-    ) -> Array:
-        model = self._fitted
+    @property
+    def _evidence(self) -> Evidence:
+        if (evidence := self._fitted.evidence) is not None:
+            return evidence
+        model = self._fitted.model
+        count, slack = len(model.intercept), np.broadcast_to(np.nan, model.coef.shape)
+        margin, history = np.full(count, np.nan), np.empty((0, 3))
+        return Evidence(np.full(count, UNKNOWN), margin, np.ones(count), slack, history)
+
+    def _apply(self, method: Callable[..., Array], X: Any, *arguments: Any) -> Array:
+        """One of the ways in which `Fitted` predicts."""
+        fitted = self._fitted
         X = inputs.samples(self, X, reset=False)
         with self._team() as team:
-            return model.decisions(X, team, then, to_classify)
+            return method(fitted, X, team, *arguments)
 
     def _like_input(self, values: Rows) -> Rows:
         """scikit-learn gives sparse coefficients for sparse training data."""
-        vectors = self._fitted.vectors
+        vectors = self._fitted.model.vectors
         return type(vectors)(values) if sparse.issparse(vectors) else dense(values)
 
     @property
     def support_(self) -> Array:
         """The training rows that are support vectors, sorted by class."""
-        return self._fitted.support
+        return self._fitted.model.support
 
     @property
     def support_vectors_(self) -> Rows:
-        return self._fitted.vectors
+        return self._fitted.model.vectors
 
     @property
     def n_support_(self) -> Array:
-        return self._fitted.counts
+        return self._fitted.model.counts
 
     @property
     def dual_coef_(self) -> Rows:
         """The support vectors' coefficients in the decision function."""
-        return self._like_input(self._fitted.coef)
+        return self._like_input(self._fitted.model.coef)
 
     @property
     def intercept_(self) -> Array:
-        return self._fitted.intercept
+        return self._fitted.model.intercept
 
     def summary(self) -> str:
         """The margin, the free and bounded support vectors, the gap, and whether C binds."""
-        check_is_fitted(self)
-        return summary(self, self._machines)
+        return summary(self, self._fitted.model, self._evidence)
 
     @property
     def history_(self) -> list[Array]:
         """For each decision function, a row (iterations, KKT violation) for each round."""
-        return [np.array(machine.history, float).reshape(-1, 2) for machine in self._machines]
+        history = self._evidence.history
+        history = history[history[:, 0].argsort(kind="stable")]
+        starts = history[:, 0].searchsorted(np.arange(1, len(self.intercept_)))
+        return np.split(history[:, 1:], starts)
 
     @property
     def coef_(self) -> Rows:
         """The w of a linear kernel, one row for each decision function."""
-        model = self._fitted
-        if model.kernel.name != "linear":
+        model = self._fitted.model
+        if not isinstance(model.kernel, Linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
         w = self._like_input(
             model.pair_coef() @ model.vectors if model.w is None else model.w.copy()
@@ -175,22 +214,8 @@ class BaseSVM(BaseEstimator):
         (w.data if sparse.issparse(w) else w).flags.writeable = False
         return w
 
-
-class SingleMachine(BaseSVM):
-    """An estimator without classes, which solves one problem on all its rows."""
-
-    _balanced = True  # whether the multipliers sum to zero
-
-    def _formulation(self) -> Formulation:
-        raise NotImplementedError
-
-    def _fit_rows(self, X: Rows, y: Array, weight: Array, settings: Settings, team: Team) -> None:
-        formulation = self._formulation()
-        data, rows = self._data(X, weight, team), np.flatnonzero(weight)
-        tasks = self._resumed([Task(rows, y[rows])])
-        machines = train(data, weight, tasks, formulation, settings, team, self._balanced)
-        self._adopt(data, machines, np.zeros(len(y), np.intp), 1)
-
     @property
-    def n_iter_(self) -> int:
-        return self.certificate_.iterations
+    def n_iter_(self) -> Any:
+        """The solver's steps; of a classifier, for each pair of classes."""
+        iterations = self._evidence.certificates["iterations"]
+        return int(iterations[0]) if self._fitted.classes is None else iterations.astype(np.int32)

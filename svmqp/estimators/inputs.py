@@ -10,9 +10,9 @@ from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from svmqp import tuning
+from svmqp.kernels.given import check_kernel_matrix
 from svmqp.runtime.arrays import Array, Rows, slices
-from svmqp.training.labels import encoded
-from svmqp.training.precomputed import check_kernel_matrix
 
 
 def samples(estimator: Any, X: Any, reset: bool) -> Rows:
@@ -67,7 +67,8 @@ def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
 
 
 def _is_finite(X: Array) -> bool:
-    return all(np.isfinite(X[rows]).all() for rows in slices(len(X), 2**18 // X.shape[1]))
+    parts = slices(len(X), tuning.CONVERTED_VALUES // X.shape[1])
+    return all(np.isfinite(X[rows]).all() for rows in parts)
 
 
 def _is_numeric(y: Array) -> bool:
@@ -100,8 +101,7 @@ def targets(estimator: Any, y: Any, count: int) -> Array:
     return y
 
 
-def labels(estimator: Any, y: Any, count: int) -> tuple[Array, Array]:
-    """The sorted classes, and each row's position among them."""
+def labels(estimator: Any, y: Any, count: int) -> Array:
     y = targets(estimator, y, count)
     if y.dtype.kind == "f" and len(fractions := y[y != y.round()]):
         raise ValueError(
@@ -110,11 +110,14 @@ def labels(estimator: Any, y: Any, count: int) -> tuple[Array, Array]:
         )
     if y.dtype.kind not in "iubf":
         check_classification_targets(y)
-    return encoded(y)
+    return y
 
 
 def values(estimator: Any, y: Any, count: int) -> Array:
-    return check_array(targets(estimator, y, count), ensure_2d=False, dtype=float, input_name="y")
+    y = targets(estimator, y, count)
+    if _is_numeric(y):
+        return y.astype(np.float64, copy=False)
+    return check_array(y, ensure_2d=False, dtype=float, input_name="y")
 
 
 def weights(sample_weight: Any, count: int) -> Array:

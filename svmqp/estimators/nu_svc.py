@@ -1,20 +1,18 @@
 """The support vector classifier with ν in the place of C."""
 
-from functools import partial
 from typing import Any
 
-from svmqp.estimators.base import store
+from svmqp.estimators.base import public, store
 from svmqp.estimators.classifier import BaseClassifier
-from svmqp.problem import formulations
-from svmqp.training.labels import Labelled, check_nu
-from svmqp.training.machine import Formulation
 
 
+@public
 class NuSVC(BaseClassifier):
     """At most a share `nu` of the rows fall inside the margin, and at least that share are
     support vectors. The other parameters and the attributes are those of `SVM`.
     """
 
+    _kind = "NuSVC"
     nu: float
 
     def __init__(
@@ -41,7 +39,3 @@ class NuSVC(BaseClassifier):
         n_jobs: int | None = None,
     ) -> None:
         store(self, locals())
-
-    def _formulation(self, given: Labelled) -> Formulation:
-        check_nu(self.nu, given)
-        return partial(formulations.nu_classification, nu=self.nu)

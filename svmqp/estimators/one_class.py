@@ -1,26 +1,27 @@
 """The one-class SVM, for finding outliers."""
 
-from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import OutlierMixin
 
 from svmqp.estimators import inputs
-from svmqp.estimators.base import SingleMachine, store
-from svmqp.problem import formulations
+from svmqp.estimators.base import BaseSVM, public, store
+from svmqp.model.fitted import Fitted
 from svmqp.runtime.arrays import Array
-from svmqp.training.machine import Formulation
+from svmqp.training.spec import Spec
+from svmqp.training.training_set import TrainingSet, training_set
 
 
-class OneClassSVM(OutlierMixin, SingleMachine):
-    """A region that leaves out at most a share `nu` of the training rows.
+@public
+class OneClassSVM(OutlierMixin, BaseSVM):
+    """A region that leaves out at most a share `nu` of the training rows. `fit` ignores y.
 
     The other parameters are those of `SVM`.
     """
 
     nu: float
-    _balanced = False
+    _kind = "OneClassSVM"
 
     def __init__(
         self,
@@ -42,20 +43,14 @@ class OneClassSVM(OutlierMixin, SingleMachine):
     ) -> None:
         store(self, locals())
 
-    def _formulation(self) -> Formulation:
-        return partial(formulations.one_class, nu=self.nu)
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit to samples X; y is ignored. A row of weight k counts as k copies of it."""
-        with self._fitting() as (settings, team):
-            X = inputs.samples(self, X, reset=True)
-            weight = inputs.weights(sample_weight, X.shape[0])
-            self._fit_rows(X, np.ones(len(weight)), weight, settings, team)
-        return self
+    def _training_set(self, spec: Spec, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+        X = inputs.samples(self, X, reset=True)
+        weight = inputs.weights(sample_weight, X.shape[0])
+        return training_set(spec, X, np.ones(len(weight)), weight)
 
     def decision_function(self, X: Any) -> Array:
         """Positive inside the region, negative outside."""
-        return self._decisions(X)[:, 0]
+        return self._apply(Fitted.decisions, X)[:, 0]
 
     def score_samples(self, X: Any) -> Array:
         """The decision function without its threshold."""
@@ -63,7 +58,7 @@ class OneClassSVM(OutlierMixin, SingleMachine):
 
     def predict(self, X: Any) -> Array:
         """+1 inside the region, −1 outside."""
-        return np.where(self.decision_function(X) > 0, 1, -1).astype(np.intp)
+        return self._apply(Fitted.predict, X)
 
     @property
     def offset_(self) -> Array:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.kernels.functions import KERNELS
+
 Test = Callable[[Any], bool]
 
 UNSET = "deprecated"  # scikit-learn's default for `probability`, which means False
@@ -33,8 +35,8 @@ RULES: dict[str, tuple[Test, str]] = {
     "nu": (_number(lambda value: 0 < value <= 1), "a number above 0 and at most 1"),
     "epsilon": (_NOT_NEGATIVE, "a number, at least 0"),
     "kernel": (
-        _either(_one_of("rbf", "linear", "poly", "sigmoid", "precomputed"), callable),
-        '"linear", "poly", "rbf", "sigmoid", "precomputed" or a function',
+        _either(_one_of(*KERNELS), callable),
+        ", ".join(f'"{name}"' for name in KERNELS) + " or a function",
     ),
     "degree": (_number(lambda value: value >= 0, Integral), "an integer, at least 0"),
     "gamma": (
@@ -77,8 +79,11 @@ RULES: dict[str, tuple[Test, str]] = {
 
 
 def check_parameters(estimator: Any, searched: Container[str] = ()) -> None:
+    defaults = type(estimator).__init__.__kwdefaults__ or {}
     for name, value in vars(estimator).items():
-        if name in RULES and name not in searched and not RULES[name][0](value):
+        if name not in RULES or name in searched or value is defaults.get(name, RULES):
+            continue
+        if not RULES[name][0](value):
             raise ValueError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be {RULES[name][1]}. "
                 f"Got {value!r} instead."

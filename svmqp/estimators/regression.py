@@ -1,46 +1,41 @@
 """Support vector regression."""
 
 import warnings
-from functools import partial
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 from sklearn.base import RegressorMixin
 
 from svmqp.estimators import inputs
-from svmqp.estimators.base import SingleMachine, store
-from svmqp.problem import formulations
+from svmqp.estimators.base import BaseSVM, public, store
+from svmqp.model.fitted import Fitted
 from svmqp.runtime.arrays import Array
 from svmqp.training.advice import targets_inside_tube
-from svmqp.training.machine import Formulation
+from svmqp.training.spec import Spec
+from svmqp.training.training_set import TrainingSet, training_set
 
 
-class BaseRegressor(RegressorMixin, SingleMachine):
+class BaseRegressor(RegressorMixin, BaseSVM):
     C: float | None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to samples X and numbers y. A row of weight k counts as k copies of it."""
-        with self._fitting() as (settings, team):
-            X = inputs.samples(self, X, reset=True)
-            y, weight = (
-                inputs.values(self, y, X.shape[0]),
-                inputs.weights(sample_weight, X.shape[0]),
-            )
-            if message := targets_inside_tube(y[weight > 0], getattr(self, "epsilon", 0)):
-                warnings.warn(message, stacklevel=2)
-            self._fit_rows(X, y, weight, settings, team)
-        return self
+    def _training_set(self, spec: Spec, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+        X = inputs.samples(self, X, reset=True)
+        y, weight = inputs.values(self, y, X.shape[0]), inputs.weights(sample_weight, X.shape[0])
+        if message := targets_inside_tube(y[weight > 0], getattr(self, "epsilon", 0)):
+            warnings.warn(message, stacklevel=3)
+        return training_set(spec, X, y, weight)
 
     def predict(self, X: Any) -> Array:
-        return self._decisions(X)[:, 0]
+        return self._apply(Fitted.predict, X)
 
 
+@public
 class SVR(BaseRegressor):
     """The flattest function that stays within `epsilon` of y, paying C for each unit beyond.
 
     The other parameters are those of `SVM`. `C=None` allows no row outside the tube.
     """
 
+    _kind = "SVR"
     epsilon: float
 
     def __init__(
@@ -64,17 +59,15 @@ class SVR(BaseRegressor):
     ) -> None:
         store(self, locals())
 
-    def _formulation(self) -> Formulation:
-        C = np.inf if self.C is None else self.C
-        return partial(formulations.regression, C=C, epsilon=self.epsilon)
 
-
+@public
 class NuSVR(BaseRegressor):
     """Regression that finds its own tube: at most a share `nu` of the rows lie outside it.
 
     The other parameters are those of `SVM`.
     """
 
+    _kind = "NuSVR"
     nu: float
 
     def __init__(
@@ -98,7 +91,7 @@ class NuSVR(BaseRegressor):
     ) -> None:
         store(self, locals())
 
-    def _formulation(self) -> Formulation:
-        if self.C is None or np.inf == self.C:
+    def _spec(self) -> Spec:
+        if (spec := super()._spec()).hard:
             raise ValueError(f"The 'C' parameter of NuSVR must be finite. Got {self.C!r} instead.")
-        return partial(formulations.nu_regression, C=self.C, nu=self.nu)
+        return spec

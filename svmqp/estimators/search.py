@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -17,16 +17,16 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp.estimators import inputs
-from svmqp.estimators.base import store, with_kernel_tags
+from svmqp.estimators.base import public, store, with_kernel_tags
 from svmqp.estimators.classifier import wants_probabilities
-from svmqp.estimators.folds import Folds, split
+from svmqp.estimators.folds import Scorer, split
 from svmqp.estimators.parameters import check_parameters, grid
 from svmqp.estimators.regression import SVR
 from svmqp.estimators.svm import SVM
-from svmqp.problem import formulations
+from svmqp.kernels.functions import Kernel
 from svmqp.runtime.arrays import Array
-from svmqp.training.fit import Task, pair_tasks
-from svmqp.training.search import Search
+from svmqp.training.cross_validation import CrossValidation, Folds
+from svmqp.training.training_set import training_set
 
 DEFAULT_CS = np.array([0.01, 0.1, 1, 10, 100, 1000])
 DEFAULT_GAMMAS = 4.0 ** np.arange(-3, 3)  # times gamma="scale"
@@ -103,43 +103,32 @@ class BaseSearch(BaseEstimator):
     def _search(
         self, base: Any, X: Any, y: Any, sample_weight: Any, for_splitter: dict[str, Any]
     ) -> dict[str, Any]:
-        template, given = base.__sklearn_clone__(), None
+        template, spec = base.__sklearn_clone__(), base._spec()
         if is_classifier(self):
-            given = base._labelled(X, y, sample_weight)
-            X, y, weight = given.X, inputs.targets(self, y, len(given.labels)), given.weight
-            tasks, unit = pair_tasks(given.labels, len(given.classes), weight), 1.0
+            data, unit = base._training_set(spec, X, y, sample_weight), 1.0
+            y = inputs.targets(self, y, len(data.y))
         else:
             X = inputs.samples(base, X, reset=True)
-            y, weight = (
-                inputs.values(self, y, X.shape[0]),
-                inputs.weights(sample_weight, X.shape[0]),
-            )
-            tasks = [Task(weight.nonzero()[0], y[weight > 0])]
-            unit = _spread(y, weight)  # C and epsilon have the unit of y
+            y = inputs.values(self, y, X.shape[0])
+            data = training_set(spec, X, y, inputs.weights(sample_weight, len(y)))
+            unit = _spread(y, data.weight)  # C and epsilon have the unit of y
         if sample_weight is not None:
             sample_weight = inputs.weights(sample_weight, len(y))
-        default = self.scoring in (None, "accuracy" if given else "r2")
-        scorer = None if default else get_scorer(self.scoring)
-        splits = split(self.cv, X, y, given, by_r2=default, **for_splitter)
-        folds = Folds(template, X, y, sample_weight, given, splits, scorer)
+        default = self.scoring in (None, "accuracy" if is_classifier(self) else "r2")
+        scoring = None if default else get_scorer(self.scoring)
+        score = Scorer(template, data.X, y, sample_weight, scoring)
+        folds = Folds(spec, data, split(self.cv, data, y, by_r2=default, **for_splitter))
 
         with base._team() as team:
-            data = base._data(X, given.sample_weight if given else weight, team)
-            axes = self._axes(unit, data.kernel.gamma)
+            kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
+            axes = self._axes(unit, kernel)
             Cs, order = np.unique(axes["C"], return_inverse=True)
-            gammas = axes.get("gamma", np.zeros(1))
+            kernels = [replace(kernel, gamma=float(g)) for g in axes.get("gamma", [kernel.gamma])]
             tubes = [{"epsilon": e} for e in axes["epsilon"]] if "epsilon" in axes else [{}]
-            scores = np.full((len(Cs), len(tubes), len(gammas), folds.folds), np.nan)
-            settings, unproven = base._settings(), 0
+            scores, unproven = np.full((len(Cs), len(tubes), len(kernels), len(folds)), np.nan), 0
             for k, tube in enumerate(tubes):
-                template.set_params(**tube)
-                formulation = (
-                    formulations.classification
-                    if given
-                    else partial(formulations.regression, epsilon=template.epsilon)
-                )
-                search = Search(data, weight, tasks, formulation, settings, Cs, gammas, folds)
-                search.scores = scores[:, k]  # filled in place, so that Ctrl-C loses nothing
+                spec = spec._replace(parameters=tube, **tube)
+                search = CrossValidation(spec, folds, kernels, columns, Cs, score, scores[:, k])
                 try:
                     search.run(team)
                 except KeyboardInterrupt:
@@ -161,13 +150,13 @@ class BaseSearch(BaseEstimator):
             )
         return _results(axes, scores[order])
 
-    def _axes(self, unit: float, scale: float) -> dict[str, Array]:
+    def _axes(self, unit: float, kernel: Kernel) -> dict[str, Array]:
         """The values of each parameter that is searched, in the order of `GridSearchCV`."""
         axes = {"C": grid("Cs", self.Cs, unit * DEFAULT_CS)}
         if self._searches_epsilon:
             axes["epsilon"] = grid("epsilon", self.epsilon, unit * DEFAULT_EPSILONS)
-        if self.kernel in ("rbf", "poly", "sigmoid"):
-            axes["gamma"] = grid("gammas", self.gammas, scale * DEFAULT_GAMMAS)
+        if kernel.has_gamma:
+            axes["gamma"] = grid("gammas", self.gammas, kernel.gamma * DEFAULT_GAMMAS)
         return axes
 
     def _report(self, results: dict[str, Any]) -> None:
@@ -221,6 +210,7 @@ def _results(axes: dict[str, Array], scores: Array) -> dict[str, Any]:
     }
 
 
+@public
 class SVMCV(ClassifierMixin, BaseSearch):
     """An `SVM` that finds its C and gamma by cross-validation, and is then fitted to all rows.
 
@@ -276,6 +266,7 @@ class SVMCV(ClassifierMixin, BaseSearch):
         return self._winner().predict_log_proba(X)
 
 
+@public
 class SVRCV(RegressorMixin, BaseSearch):
     """The same search over `SVR`. The default score is R², and the default Cs grow with y.
 

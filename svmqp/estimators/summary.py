@@ -1,12 +1,12 @@
 """A fitted model in a few lines of plain words."""
 
-from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from svmqp.training.machine import Machine
+from svmqp.model.fitted import Evidence
+from svmqp.model.model import Model
 
 MOST_PAIRS = 45
 
@@ -20,17 +20,16 @@ class Text(str):
         return str(self)
 
 
-def summary(estimator: Any, machines: Sequence[Machine]) -> Text:
+def summary(estimator: Any, model: Model, evidence: Evidence) -> Text:
     facts = {"model": " ".join(repr(estimator).split())}
-    slack = np.concatenate([machine.slack for machine in machines] or [np.array([np.nan])])
-    if np.isnan(slack).any():
+    if estimator.certificate_.status == "unknown":
         facts["support vectors"] = f"{len(estimator.support_)}; the model's file tells no more"
         return _lines(facts)
 
     # Slack is the multiplier of the bound α ≤ C: where there is none, that bound costs nothing.
-    bounded = np.unique(np.concatenate([m.support[m.slack > 0] for m in machines]))
+    bounded = np.flatnonzero(evidence.slack.any(axis=0))
     total, certificate = len(estimator.support_), estimator.certificate_
-    margins = [machine.margin for machine in machines]
+    margins = evidence.margin.tolist()
     facts["margin 1/||w||"] = f"{min(margins):.6g}" + f" to {max(margins):.6g}" * (len(margins) > 1)
     facts["support vectors"] = (
         f"{total} of {estimator.shape_fit_[0]} rows: {total - len(bounded)} free (on the margin), "
@@ -44,13 +43,14 @@ def summary(estimator: Any, machines: Sequence[Machine]) -> Text:
         f"relative gap {certificate.gap:.1e}"
     )
     facts["KKT violation"] = f"{certificate.kkt_violation:.1e} ({certificate.checked})"
-    if 1 < len(machines) <= MOST_PAIRS:
+    if 1 < len(margins) <= MOST_PAIRS:
         pairs = combinations(estimator.classes_.tolist(), 2)
-        for (a, b), machine in zip(pairs, machines, strict=True):
-            with_slack = np.count_nonzero(machine.slack)
+        slacks = model.by_function(evidence.slack)
+        by_pair = np.split(slacks.data, slacks.indptr[1:-1])
+        for (a, b), margin, slack in zip(pairs, margins, by_pair, strict=True):
+            with_slack = np.count_nonzero(slack)
             facts[f"{a!r} vs {b!r}"] = (
-                f"margin {machine.margin:.4g}, {len(machine.slack) - with_slack} free, "
-                f"{with_slack} bounded"
+                f"margin {margin:.4g}, {len(slack) - with_slack} free, {with_slack} bounded"
             )
     return _lines(facts)
 

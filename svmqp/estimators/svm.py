@@ -1,24 +1,25 @@
 """The support vector classifier."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from svmqp.estimators.base import store
+from svmqp.estimators.base import public, store
 from svmqp.estimators.classifier import BaseClassifier
-from svmqp.estimators.parameters import check_parameters
-from svmqp.problem import formulations, textbook
+from svmqp.kernels.choice import exact_gram
+from svmqp.kernels.gram import Gram
 from svmqp.problem.certificate import Certificate
 from svmqp.problem.dual import Problem
-from svmqp.runtime.machine import memory_bytes
+from svmqp.problem.matrices import DualQP, six_matrices
+from svmqp.runtime.arrays import dense
+from svmqp.runtime.hardware import memory_bytes
 from svmqp.runtime.team import Team
-from svmqp.training import checking
-from svmqp.training.labels import Labelled
-from svmqp.training.machine import Formulation
+from svmqp.solvers.plan import exponential
+from svmqp.training.judging import Verdict, judge
 
 
+@public
 class SVM(BaseClassifier):
     """A hard- or soft-margin support vector classifier; one-vs-one for several classes.
 
@@ -28,8 +29,8 @@ class SVM(BaseClassifier):
     ----------
     C : the price of a unit of slack. None or infinity gives a hard margin, and a
         `NotSeparableError` if there is none.
-    kernel : "linear", "poly", "rbf", "sigmoid", "precomputed", a function k(A, B) that returns
-        the matrix between two sets of rows, or a function k(x, z) of two vectors.
+    kernel : "linear", "poly", "rbf", "sigmoid", "laplacian", "chi2", "precomputed", a function
+        k(A, B) that returns the matrix between two sets of rows, or one k(x, z) of two vectors.
     degree, gamma, coef0 : of the kernel. gamma "scale" is 1/(features·variance), "auto" 1/features.
     shrinking : accepted, as in scikit-learn; the solver decides by itself.
     probability : also calibrate `predict_proba`; `predict` is then the likeliest class.
@@ -51,6 +52,7 @@ class SVM(BaseClassifier):
     Those of scikit-learn's SVC, and `certificate_`, `alpha_`, `slack_` and `margin_`.
     """
 
+    _kind = "SVM"
     C: float | None
 
     def __init__(
@@ -78,18 +80,17 @@ class SVM(BaseClassifier):
     ) -> None:
         store(self, locals())
 
-    def _formulation(self, given: Labelled) -> Formulation:
-        return partial(formulations.classification, C=np.inf if self.C is None else self.C)
-
-    def dual_qp(self, X: Any, y: Any, sample_weight: Any = None) -> textbook.DualQP:
+    def dual_qp(self, X: Any, y: Any, sample_weight: Any = None) -> DualQP:
         """The dual of two classes as P, q, G, h, A, b, ready for `cvxopt.solvers.qp(*result)`.
 
         There is one α for each row of X, and the second of the sorted classes is +1.
         """
+        from cvxopt import matrix
+
         with self._team() as team:
-            problem, given = self._problem(X, y, sample_weight, team)
-            n = len(given.labels)
-            if problem.hard and not given.weight.all():
+            problem, gram = self._problem(X, y, sample_weight, team, centre=False)
+            n = len(problem)
+            if problem.hard and not problem.cap.all():
                 raise ValueError("A hard margin has no bound to hold a row of weight 0 out with.")
             needed = 8 * n**2 * (5 if problem.hard else 7)  # K, then P and G in NumPy and cvxopt
             if needed > memory_bytes() // 2:
@@ -98,30 +99,32 @@ class SVM(BaseClassifier):
                     f"{n:,} rows of X, over half the memory. Pass fewer rows, or call fit with "
                     'solver="qp", which solves the same problem in blocks.'
                 )
-            cap = None if problem.hard else problem.cap
-            return textbook.dual_qp(problem.gram.matrix(team), problem.sign, cap)
+            return DualQP(*(matrix(dense(M)) for M in six_matrices(problem, gram.matrix(team))))
 
     def certify(self, X: Any, y: Any, alpha: Any, sample_weight: Any = None) -> Certificate:
         """The certificate of anyone's multipliers, one for each row, judged by the duality gap."""
         return self._judge(X, y, alpha, sample_weight).certificate
 
-    def _judge(self, X: Any, y: Any, alpha: Any, sample_weight: Any) -> checking.Verdict:
+    def _judge(self, X: Any, y: Any, alpha: Any, sample_weight: Any) -> Verdict:
         with self._team() as team:
-            problem, _ = self._problem(X, y, sample_weight, team, balanced=True)
-            return checking.judge(problem, alpha, self.tol, team)
+            return judge(
+                *self._problem(X, y, sample_weight, team, centre=True), alpha, self.tol, team
+            )
 
     def _problem(
-        self, X: Any, y: Any, sample_weight: Any, team: Team, balanced: bool = False
-    ) -> tuple[Problem, Labelled]:
-        check_parameters(self)
-        given = clone(self)._labelled(X, y, sample_weight)  # a fitted self stays as it is
-        if len(given.classes) != 2:
-            raise ValueError(
-                f"y has {len(given.classes)} classes, and one dual has two. Pass the rows of two."
-            )
-        gram = self._data(given.X, given.sample_weight, team).gram(team, balanced=balanced)
-        return self._formulation(given)(gram, 2.0 * given.labels - 1, given.weight), given
+        self, X: Any, y: Any, sample_weight: Any, team: Team, centre: bool
+    ) -> tuple[Problem, Gram]:
+        """With a variable for each row of X, in their order."""
+        spec = self._spec()
+        data = clone(self)._training_set(spec, X, y, sample_weight)  # a fitted self stays as it is
+        if (count := len(data.classes)) != 2:
+            raise ValueError(f"y has {count} classes, and one dual has two. Pass the rows of two.")
+        kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
+        gram = exact_gram(kernel, data.X, team, columns, centre_linear=centre)
+        gram.exp = exponential("qp", len(gram))
+        return spec.formulation.problem(np.arange(len(gram)), 2.0 * data.y - 1, data.weight), gram
 
 
+@public
 class SVC(SVM):
     """`SVM` under scikit-learn's name, from which `make_pipeline` names the step "svc"."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from svmqp.files.errors import DataError
-from svmqp.runtime.machine import memory_bytes
+from svmqp.runtime.hardware import memory_bytes
 
 FileName: TypeAlias = str | os.PathLike[str]
 

@@ -1,30 +1,29 @@
-"""Blocks of the built-in kernels as one matrix product each.
+"""Blocks of a dot-product kernel as one matrix product each.
 
-Rows are scaled and get two more columns, so that the product is already the bracket of the
-kernel's formula. For the RBF kernel, with u = √(2γ)(x − mean) and v likewise,
+Scaled rows get two more columns, so that the product is already all that the outer function needs:
 
-    (u, −½‖u‖², 1) · (v, 1, −½‖v‖²) = −½‖u − v‖² = −γ‖x − z‖²
-
-and for the others (u, coef0, 1) · (v, 1, 0) = γ x·z + coef0.
+    (u, shift(u), 1) · (v, 1, shift(v)) = u·v + shift(u) + shift(v)
 """
 
 from typing import Any, Self
 
 import numpy as np
 
+from svmqp.kernels.functions import DotProductKernel, Linear
 from svmqp.kernels.gram import BlockGram
-from svmqp.kernels.kernel import Kernel
 from svmqp.kernels.moments import Moments
-from svmqp.runtime.arrays import Array, Rows, dense, row_slices, slices
+from svmqp.runtime.arrays import Array, Rows, dense, row_slices
 from svmqp.runtime.team import Team
 
 
 class DenseGram(BlockGram):
     """Keeps the prepared rows if they fit in `room` bytes, and prepares them anew if not."""
 
+    kernel: DotProductKernel
+
     def __init__(
         self,
-        kernel: Kernel,
+        kernel: DotProductKernel,
         X: Rows,
         moments: Moments,
         centred: bool,
@@ -33,41 +32,41 @@ class DenseGram(BlockGram):
         team: Team,
     ) -> None:
         super().__init__(kernel, X)
-        self.dtype, self.room = dtype, room
+        self.dtype, self.room, self.moments = dtype, room, moments
         # Centring keeps an offset in the data from using up the digits of the product.
         self.origin = moments.mean if centred else np.zeros(X.shape[1])
         # A feature that is 0 in all our rows adds nothing to a product with them.
-        self.features = np.flatnonzero((moments.variance > 0) | (moments.mean != self.origin))
-        self.typical = (np.abs(moments.mean) + 4 * np.sqrt(moments.variance))[self.features]
-        self.width = len(self.features) + (0 if kernel.name == "linear" else 2)
+        self.features = ((moments.variance > 0) | (moments.mean != self.origin)).nonzero()[0]
+        self.shifted = not isinstance(kernel, Linear)
+        self.width = len(self.features) + 2 * self.shifted
+        self.cost = max(1, self.width)
         self.stored = np.empty((len(self), self.width), dtype) if self._fits(len(self)) else None
 
         def prepare(rows: slice) -> Array:
             return self._prepare(X[rows], None if self.stored is None else self.stored[rows])[1]
 
-        self.magnitude = kernel.magnitude(np.concatenate(team.map(prepare, row_slices(*X.shape))))
+        squares = np.concatenate(team.map(prepare, row_slices(*X.shape)))
+        self.magnitude, self.diagonal = kernel.magnitude(squares), kernel.diagonal(squares)
 
     def _fits(self, count: int) -> bool:
         return count * self.width * np.dtype(self.dtype).itemsize <= self.room
 
     def _prepare(self, X: Rows, out: Array | None = None) -> tuple[Array, Array]:
-        """The right-hand form (v, 1, ·) of some samples, and each ‖v‖²."""
+        """The right-hand form (v, 1, shift(v)) of some samples, and each ‖v‖²."""
         if out is None:
             out = np.empty((X.shape[0], self.width), self.dtype)
-        with np.errstate(over="ignore", invalid="ignore"):
-            v = np.subtract(dense(X), self.origin, dtype=np.float64, order="C")
+        v = np.subtract(dense(X), self.origin, dtype=np.float64, order="C")
+        if self.shifted:
             v *= self.kernel.scale
-            squares = np.vecdot(v, v)
-            count = len(self.features)
-            out[:, :count] = v if count == v.shape[1] else v.take(self.features, axis=1)
-            if self.kernel.name != "linear":
-                out[:, -2] = 1
-                out[:, -1] = -0.5 * squares if self.kernel.name == "rbf" else 0
+        squares, count = np.vecdot(v, v), len(self.features)
+        out[:, :count] = v if count == v.shape[1] else v.take(self.features, axis=1)
+        if self.shifted:
+            out[:, -2], out[:, -1] = 1, self.kernel.shift(squares)
         return out, squares
 
     def _to_left(self, prepared: Array) -> Array:
-        if self.kernel.name != "linear":
-            prepared[:, -2] = prepared[:, -1] if self.kernel.name == "rbf" else self.kernel.coef0
+        if self.shifted:
+            prepared[:, -2] = prepared[:, -1]
             prepared[:, -1] = 1
         return prepared
 
@@ -85,21 +84,13 @@ class DenseGram(BlockGram):
         return self._to_left(prepared.copy() if isinstance(rows, slice) else prepared)
 
     def block(self, queries: Array, columns: slice = slice(None)) -> Array:
-        return self.kernel.finish(queries @ self.prepared(columns).T, self.compiles)
+        return self.kernel.outer(queries @ self.prepared(columns).T, self.exp)
+
+    def query_magnitude(self, queries: Array, K: Array) -> Array:
+        u = queries[:, : len(self.features)]
+        return self.kernel.magnitude(np.vecdot(u, u))
 
     def take(self, rows: Array) -> Self:
         part = super().take(rows)
         part.stored = self.prepared(rows) if self._fits(len(rows)) else None
         return part
-
-    def combine(self, rows: Array, weights: Array) -> Array:
-        """Zᵀβ for the centred features Z of a linear kernel, with β = weights on `rows`."""
-        w = np.zeros(self.width)
-        for part in row_slices(len(rows), self.width):
-            w += weights[part] @ self.prepared(rows[part])
-        return w
-
-    def scores(self, w: Array, team: Team) -> Array:
-        """Z w."""
-        parts = slices(len(self), 2**21 // max(1, self.width))
-        return np.concatenate(team.map(lambda rows: self.prepared(rows) @ w, parts))

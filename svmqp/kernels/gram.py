@@ -1,4 +1,4 @@
-"""A kernel matrix that is never built whole: parts of it are computed on request."""
+"""The Gram matrix K[i, j] = k(xᵢ, xⱼ), of which parts are computed on request."""
 
 from abc import ABC, abstractmethod
 from functools import partial
@@ -6,46 +6,45 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmqp.kernels.kernel import Kernel
-from svmqp.kernels.loops import add_rows
+from svmqp import tuning
+from svmqp.kernels.functions import Kernel
+from svmqp.kernels.loops import Exponential, add_rows, compiled_exp
 from svmqp.runtime.arrays import Array, Rows, shallow_copy, slices
 from svmqp.runtime.team import Team
 
-TILE_BYTES = 2**19  # of kernel values in one task: half of what a core's cache holds
-NO_SLOTS = np.empty(0, np.intp)
-
 
 class Gram(ABC):
-    """K[i, j] = k(X[rows[i]], X[rows[j]])."""
+    """Its own row i is X[rows[i]]."""
 
     dtype: Any = np.float64
-    magnitude: Array  # see Kernel.magnitude
-    width = 1  # what one kernel value costs, in multiplications by BLAS
-    compiles = True  # whether the job repays loading compiled code that it could do without
+    diagonal: Array
+    magnitude: Array  # m, such that K[i, j] is computed to about eps·m[i]·m[j]
+    cost = 1  # of one value, before its outer function
     lazy_rows = 0  # up to this size, a block's rows are best computed one by one, on demand
 
     def __init__(self, kernel: Kernel, X: Rows) -> None:
         self.kernel, self.X = kernel, X
         self.rows = np.arange(X.shape[0])
+        self.exp: Exponential = compiled_exp
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
     def worth_caching(self) -> bool:
-        """A linear kernel needs no rows, and a cheap value is faster computed than stored."""
-        return self.kernel.name != "linear" and (self.dtype == np.float64 or self.width > 64)
+        return self.dtype == np.float64 or self.cost > tuning.CACHING_COST
 
     @property
     def float32_error(self) -> float:
         """Times ‖weights·magnitudes‖₂, a bound on the error of a sum of float32 kernel values:
         independent errors add as squares, in that sum and in the long products alike."""
-        return 2.0**-24 * max(16, self.width**0.5)
+        return 2.0**-24 * max(16, self.cost**0.5)
 
     def take(self, rows: Array) -> Self:
         """The Gram matrix of some of our rows."""
         part = shallow_copy(self)
-        part.rows, part.magnitude = self.rows[rows], self.magnitude[rows]
+        part.rows = self.rows[rows]
+        part.magnitude, part.diagonal = self.magnitude[rows], self.diagonal[rows]
         return part
 
     @abstractmethod
@@ -77,13 +76,16 @@ class BlockGram(Gram):
         """Some of our own rows as queries."""
         return self.queries(self.X[self.rows[rows]])
 
+    def query_magnitude(self, queries: Any, K: Array) -> Array:
+        """The m of each query, given its block. By default, just enough to bound those values."""
+        return np.abs(K).max(axis=1, initial=0) / (self.magnitude.min(initial=np.inf) or 1.0)
+
     def tile_shape(self, queries: int) -> tuple[int, int]:
-        """Rows and columns of one task. With many features, BLAS wants larger tiles."""
-        values = (TILE_BYTES if self.width <= 128 else 4 * TILE_BYTES) // np.dtype(
-            self.dtype
-        ).itemsize
-        height = max(1, min(queries, 128 if self.width <= 128 else 512))
-        return height, max(64, min(values // height, 2**22 // self.width, 4096))
+        """Rows and columns of one task."""
+        larger = 4 if self.cost > tuning.DEAR_COST else 1
+        values = larger * tuning.TILE_BYTES // np.dtype(self.dtype).itemsize
+        height, (least, most) = max(1, min(queries, larger * tuning.TILE_ROWS)), tuning.TILE_COLUMNS
+        return height, max(least, min(values // height, tuning.TILE_FEATURES // self.cost, most))
 
     def sweep(
         self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
@@ -99,15 +101,16 @@ class BlockGram(Gram):
                 add_rows(product[columns], K, np.arange(len(K)), weights[part], 0)
 
         height, width = self.tile_shape(len(rows))
-        width = min(width, max(256, team.share(len(self), height * (self.width + 64))))
+        share = team.share(len(self), height * (self.cost + tuning.OUTER_COST))
+        width = min(width, max(2 * tuning.TILE_ROWS, share))
         for part in slices(len(rows), height):
             team.map(partial(tile, part, self.own(rows[part])), slices(len(self), width))
         return product
 
     def matrix(self, team: Team, out: Array | None = None) -> Array:
-        if len(self) ** 2 * (self.width + 64) < 2**25:
+        if len(self) ** 2 * (self.cost + tuning.OUTER_COST) < tuning.THREADED_MATRIX_COST:
             return self.block(self.own(slice(None)))
-        if self.width < 128:  # copying the mirror image would cost more than computing it
+        if self.cost < tuning.DEAR_COST:  # the mirror image would cost more to copy than to compute
             return super().matrix(team, out)
         K = np.empty((len(self), len(self)), self.dtype) if out is None else out
 
@@ -115,5 +118,5 @@ class BlockGram(Gram):
             K[rows, : rows.stop] = strip = self.block(self.own(rows), slice(rows.stop))
             K[: rows.start, rows] = strip[:, : rows.start].T
 
-        team.map(fill, slices(len(self), 128)[::-1])
+        team.map(fill, slices(len(self), tuning.TILE_ROWS)[::-1])
         return K

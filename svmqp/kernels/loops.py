@@ -1,19 +1,31 @@
 """The compiled loops over blocks of kernel values."""
 
+from collections.abc import Callable
 from math import factorial
 
 import numpy as np
 
-from svmqp.runtime.arrays import Array
-from svmqp.runtime.compiler import compiled, compiled_sum
+from svmqp.runtime.arrays import TINY, Array
+from svmqp.runtime.compiler import compiled_sum, in_place
 
 f32 = np.float32
+Exponential = Callable[[Array], Array]  # it overwrites its argument
 
 _TAYLOR = tuple(1 / factorial(power) for power in range(13, -1, -1))
 _LN2_HEAD, _LN2_TAIL = 0.693359375, -2.1219444005469058e-4  # k times the head is exact
 
 
-@compiled
+def plain_exp(x: Array) -> Array:
+    """NumPy's, which compiles nothing. Without AVX-512 it takes several times as long."""
+    return np.exp(x, out=x)
+
+
+def compiled_exp(x: Array) -> Array:
+    (exp_in_place if x.dtype == np.float32 else exp64_in_place)(x.reshape(-1))
+    return x
+
+
+@in_place
 def exp_in_place(x: Array) -> None:
     """The float32 exponential of values up to about 0, written so that it vectorises.
 
@@ -29,9 +41,9 @@ def exp_in_place(x: Array) -> None:
         x[i] = np.int32(f32(p).view(np.int32) + (np.int32(k) << 23)).view(np.float32)
 
 
-@compiled
+@in_place
 def exp64_in_place(x: Array) -> None:
-    """The same in float64, which NumPy vectorises only with AVX-512."""
+    """The same in float64."""
     for i in range(len(x)):
         k = np.rint(x[i] * (1 / np.log(2)))
         r = x[i] - k * _LN2_HEAD - k * _LN2_TAIL
@@ -43,7 +55,7 @@ def exp64_in_place(x: Array) -> None:
         x[i] = 0.0 if x[i] < -700 else p * power
 
 
-@compiled
+@in_place
 def add_rows(out: Array, matrix: Array, rows: Array, weights: Array, start: int) -> None:
     """out += weights @ matrix[rows, start : start + len(out)], summed in float64."""
     stop = start + len(out)
@@ -70,7 +82,7 @@ def add_dots(out: Array, matrix: Array, weights: Array) -> None:
         out[r] += total
 
 
-@compiled
+@in_place
 def gather_rows(out: Array, which: Array, matrix: Array, rows: Array, columns: Array) -> None:
     """out[which] = matrix[rows[which]][:, columns]."""
     for k in which:
@@ -79,7 +91,7 @@ def gather_rows(out: Array, which: Array, matrix: Array, rows: Array, columns: A
             target[i] = source[np.uintp(columns[i])]
 
 
-@compiled
+@in_place
 def mirror_rows(K: Array, missing: Array, known: Array, among_missing: Array) -> None:
     """Fill in the missing rows of a symmetric matrix."""
     for first in range(0, len(known), 16):  # a cache line of each missing row at a time
@@ -89,3 +101,30 @@ def mirror_rows(K: Array, missing: Array, known: Array, among_missing: Array) ->
     for a, i in enumerate(missing):
         for b, j in enumerate(missing):
             K[i, j] = among_missing[a, b]
+
+
+@compiled_sum
+def city_block_distances(A: Array, B: Array) -> Array:
+    """Σ |xᵢ − zᵢ| for each row x of A and z of B."""
+    distances = np.empty((len(A), len(B)))
+    for b in range(len(B)):
+        for a in range(len(A)):
+            total = 0.0
+            for i in range(A.shape[1]):
+                total += abs(A[a, i] - B[b, i])
+            distances[a, b] = total
+    return distances
+
+
+@compiled_sum
+def chi2_distances(A: Array, B: Array) -> Array:
+    """Σ (xᵢ − zᵢ)² / (xᵢ + zᵢ) for each row x of A and z of B, where 0/0 counts as 0."""
+    distances = np.empty((len(A), len(B)))
+    for b in range(len(B)):
+        for a in range(len(A)):
+            total = 0.0
+            for i in range(A.shape[1]):
+                difference = A[a, i] - B[b, i]
+                total += difference * (difference / max(A[a, i] + B[b, i], TINY))
+            distances[a, b] = total
+    return distances

@@ -4,17 +4,22 @@ A *panel* is 64 rows stored feature by feature. The products of one sparse row w
 then a sum of a few lines of the panel, one line for each feature that the row has.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from svmqp.kernels.lanes import LANES, combine
 from svmqp.kernels.loops import exp_in_place
 from svmqp.runtime.arrays import Array
-from svmqp.runtime.compiler import compiled, compiled_sum
+from svmqp.runtime.compiler import compiled_sum, in_place, subroutine
 
-RBF = -1  # in the place of a polynomial's degree
-BATCH = 256  # rows that meet a panel together
+LANES = 64  # in float32: four AVX-512 registers, or eight AVX2 ones
+EXPONENTIAL = -1  # in the place of a polynomial's degree
+BATCH = 256  # rows that meet a panel together: their values fill 64 kB
+WIPE_COST = 32  # zeros that are written in a row in the time of one that is scattered
 
 
 class Table(NamedTuple):
@@ -39,7 +44,54 @@ class Mixing(NamedTuple):
     weights: Array
 
 
-@compiled
+def _combine(
+    typing: Any, out: Any, base: Any, plus: Any, lines: Any, which: Any, weights: Any, span: Any
+) -> Any:
+    """A weighted sum of lines of 64 numbers, held in registers until it is complete:
+
+        out = base + plus + Σ weights[k]·lines[which[k]]    for k in range(*span)
+
+    It is the one loop that Numba cannot vectorise well, so it is spelled out in LLVM's vector
+    instructions, for compiled code only. `out`, `base` and `lines` are pairs (flat array, line
+    number), and `which` counts from that line. `lines` is float32; the sum has the weights' type.
+    """
+
+    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(context.get_value_type(weights.dtype), LANES)
+
+        def address(kind: Any, array: Any, index: Any) -> Any:
+            return code.gep(context.make_array(kind)(context, code, array).data, [index])
+
+        def line(argument: int, further: Any = None) -> Any:
+            array, number = cgutils.unpack_tuple(code, arguments[argument])
+            number = number if further is None else code.add(number, further)
+            start = address(
+                signature.args[argument][0], array, code.mul(number, number.type(LANES))
+            )
+            return code.bitcast(start, ir.VectorType(start.type.pointee, LANES).as_pointer())
+
+        def in_every_lane(value: Any) -> Any:
+            first = code.insert_element(vector(None), value, ir.IntType(32)(0))
+            return code.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+        start = code.fadd(code.load(line(1), align=4), in_every_lane(arguments[2]))
+        total = cgutils.alloca_once_value(code, start)
+        first, last = cgutils.unpack_tuple(code, arguments[6])
+        with cgutils.for_range(code, last, start=first) as loop:
+            number = code.zext(code.load(address(which, arguments[4], loop.index)), first.type)
+            term = code.fpext(code.load(line(3, number), align=4), vector)
+            weight = in_every_lane(code.load(address(weights, arguments[5], loop.index)))
+            term = code.fmul(weight, term, flags=["contract"])
+            code.store(code.fadd(code.load(total), term, flags=["contract"]), total)
+        code.store(code.load(total), line(0), align=4)
+
+    return types.void(out, base, weights.dtype, lines, which, weights, span), emit
+
+
+combine: Any = intrinsic(_combine)  # called without the first argument
+
+
+@in_place
 def compress(
     X: Array, origin: Array, scale: float, starts: Array, features: Array, values: Array
 ) -> None:
@@ -62,7 +114,7 @@ def squared_rows(starts: Array, values: Array, out: Array) -> None:
         out[i] = total
 
 
-@compiled
+@in_place
 def copy_rows(table: Table, rows: Array, into: Table) -> None:
     for r in range(len(rows)):
         source, target = np.uintp(table.starts[rows[r]]), np.uintp(into.starts[r])
@@ -71,7 +123,7 @@ def copy_rows(table: Table, rows: Array, into: Table) -> None:
             into.values[target + k] = table.values[source + k]
 
 
-@compiled
+@subroutine
 def write_panel(panel: Array, table: Table, rows: Array, factor: np.float32) -> int:
     """Scatter rows into a panel of zeros (with factor 0, wipe them out) and count the entries."""
     features, values, written = table.features, table.values, 0
@@ -83,15 +135,15 @@ def write_panel(panel: Array, table: Table, rows: Array, factor: np.float32) -> 
     return written
 
 
-@compiled
+@in_place
 def write_panels(panels: Array, table: Table, rows: Array) -> None:
     for top in range(0, len(rows), LANES):
         write_panel(panels[top * table.width :], table, rows[top : top + LANES], np.float32(1))
 
 
-@compiled
+@subroutine
 def _outer(inner: Array, degree: int) -> None:
-    if degree == RBF:
+    if degree == EXPONENTIAL:
         exp_in_place(inner)
     elif degree == 2:
         for i in range(len(inner)):
@@ -101,7 +153,7 @@ def _outer(inner: Array, degree: int) -> None:
             inner[i] *= inner[i] * inner[i]
 
 
-@compiled
+@subroutine
 def one_row(out: Array, table: Table, row: int, panels: Array, shifts: Array) -> None:
     """The kernel between one row and consecutive panels, whose rows have these shifts."""
     features, values, shift = table.features, table.values, table.shift[row]
@@ -111,7 +163,7 @@ def one_row(out: Array, table: Table, row: int, panels: Array, shifts: Array) ->
     _outer(out, table.degree)
 
 
-@compiled
+@in_place
 def cut_rows(cuts: Array, table: Table, rows: Array) -> None:
     """Cut each row where its features pass from one equal share of all features to the next."""
     shares = len(cuts) - 1
@@ -124,7 +176,7 @@ def cut_rows(cuts: Array, table: Table, rows: Array) -> None:
         cuts[shares, r] = stop
 
 
-@compiled
+@in_place
 def sweep(
     table: Table,
     rows: Array,
@@ -178,7 +230,7 @@ def sweep(
                 for k in range(np.uintp(len(mine))):
                     store[slot, left + k] = tile[base + k]
 
-        if 32 * written > len(panel):
+        if WIPE_COST * written > len(panel):
             panel[:] = 0
         else:
             write_panel(panel, others, mine, np.float32(0))

@@ -10,19 +10,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from svmqp import tuning
 from svmqp.kernels import panel_loops as loops
-from svmqp.kernels.gram import NO_SLOTS, Gram
-from svmqp.kernels.kernel import Kernel
-from svmqp.kernels.lanes import LANES
-from svmqp.kernels.panel_loops import BATCH, RBF, Mixing, Table
+from svmqp.kernels.functions import RBF, DotProductKernel, Kernel, Linear, Polynomial
+from svmqp.kernels.gram import Gram
+from svmqp.kernels.panel_loops import BATCH, EXPONENTIAL, LANES, Mixing, Table
 from svmqp.runtime.arrays import Array, Rows, aligned, dense, slices
+from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.team import Team
 
-MOST_FEATURES = 2**17  # a panel takes 256 bytes for each
-NO_STORE = np.empty((0, 0), np.float32)
+NO_STORE, NO_SLOTS = np.empty((0, 0), np.float32), np.empty(0, np.intp)
+LARGEST_SQUARE = 1e30  # two such shifts still add up within float32
 
 
-class Source(NamedTuple):
+class PanelSource(NamedTuple):
     """What `panel_loops.one_row` needs to compute any row of a block."""
 
     table: Table
@@ -31,42 +32,49 @@ class Source(NamedTuple):
     shifts: Array
 
 
+def _degree(kernel: Kernel) -> int | None:
+    """The kernel's outer function as the loops know it, if they do."""
+    if isinstance(kernel, Polynomial):
+        return kernel.degree if kernel.degree in (2, 3) else None
+    return {RBF: EXPONENTIAL, Linear: 1}.get(type(kernel))  # type: ignore[arg-type]
+
+
 def origin_for_panels(kernel: Kernel, X: Rows, room: float) -> Array | None:
     """The point to measure X from, or None if BLAS is the better choice."""
     n, d = X.shape
-    if d > MOST_FEATURES or kernel.name not in ("rbf", "poly", "linear"):
-        return None
-    if kernel.name == "poly" and kernel.degree not in (2, 3):
+    if d > tuning.PANEL_FEATURES or _degree(kernel) is None or not COMPILING:
         return None
     origin = np.zeros(d)
     if sparse.issparse(X):
         filled = X.nnz / n
     else:
-        sample = np.sort(X[:: max(1, n // 61)], axis=0)
-        if kernel.name != "poly":
+        sample = np.sort(X[:: max(1, n // tuning.PANEL_SAMPLE)], axis=0)
+        if not isinstance(kernel, Polynomial):
             # Any origin within the bulk of a feature protects float32 from an offset. Choose
             # one that many rows share: a common smallest value, else the median.
-            common = sample[len(sample) // 6] == sample[0]
+            common = sample[len(sample) // tuning.PANEL_COMMON] == sample[0]
             origin = np.where(common, sample[0], sample[len(sample) // 2]).astype(np.float64)
         filled = np.count_nonzero(sample != origin) / len(sample)
-    # A product here costs twice what it does in BLAS.
-    return origin if filled <= d / 2 + 36 and 8 * n * filled <= room else None
+    # A product here costs twice what it does in BLAS, and an entry takes eight bytes.
+    return origin if filled <= d / 2 + tuning.PANEL_ADVANTAGE and 8 * n * filled <= room else None
 
 
 class PanelGram(Gram):
     dtype = np.float32
+    kernel: DotProductKernel
 
-    def __init__(self, kernel: Kernel, X: Rows, origin: Array, team: Team) -> None:
+    def __init__(self, kernel: DotProductKernel, X: Rows, origin: Array, team: Team) -> None:
         super().__init__(kernel, X)
         self.origin, self.shifted = origin, bool(origin.any())
         self.table, squares = self._table(X, team)
         self.entries = self.rows  # where our rows are in the table
-        self.magnitude = kernel.magnitude(squares)
+        self.magnitude, self.diagonal = kernel.magnitude(squares), kernel.diagonal(squares)
         filled = len(self.table.values) / len(self)
-        self.width = int(2 * filled) + 1
+        self.cost = int(2 * filled) + 1
         # A single row reads its features' lines of every panel, which must stay in the cache.
-        self.lazy_rows = min(2**13, (2**22 if filled < 32 else 2**19) // X.shape[1])
-        self.shares = max(1, min(-(-X.shape[1] // 128), int(filled // 16)))
+        self.lazy_rows = tuning.PANEL_BLOCK_VALUES[filled >= tuning.PANEL_SHORT_ROW] // X.shape[1]
+        features, entries = tuning.PANEL_SHARE
+        self.shares = max(1, min(-(-X.shape[1] // features), int(filled // entries)))
 
     def _table(self, X: Rows, team: Team) -> tuple[Table, Array]:
         n, d = X.shape
@@ -75,19 +83,15 @@ class PanelGram(Gram):
             with np.errstate(over="ignore"):
                 values = np.multiply(X.data, self.kernel.scale, dtype=np.float64).astype(np.float32)
         else:
-            parts = team.map(lambda rows: self._compress(X[rows]), slices(n, 2**18 // d))
+            pieces = slices(n, tuning.CONVERTED_VALUES // d)
+            parts = team.map(lambda rows: self._compress(X[rows]), pieces)
             counts, features, values = (np.concatenate(part) for part in zip(*parts, strict=True))
             starts = np.zeros(n + 1, np.intp)
             counts.cumsum(out=starts[1:])
         squares = np.empty(n)
         loops.squared_rows(starts, values, squares)
-        if self.kernel.name == "rbf":
-            shift, degree = (-0.5 * np.minimum(squares, 1e30)).astype(np.float32), RBF
-        elif self.kernel.name == "linear":
-            shift, degree = np.zeros(n, np.float32), 1
-        else:
-            shift, degree = np.full(n, self.kernel.coef0 / 2, np.float32), self.kernel.degree
-        return Table(starts, features, values, shift, d, degree), squares
+        shift = self.kernel.shift(np.minimum(squares, LARGEST_SQUARE)).astype(np.float32)
+        return Table(starts, features, values, shift, d, _degree(self.kernel) or 0), squares
 
     def _compress(self, X: Rows) -> tuple[Array, Array, Array]:
         X = np.require(dense(X), np.float32 if X.dtype == np.float32 else np.float64, ["C", "W"])
@@ -99,7 +103,7 @@ class PanelGram(Gram):
     def take(self, rows: Array) -> Self:
         part = super().take(rows)
         part.entries = self.entries[rows]
-        if len(rows) * self.width > 2**21:  # gather them once, and not again in every sweep
+        if len(rows) * self.cost > tuning.PANEL_GATHER_COST:
             starts = np.append(0, np.diff(self.table.starts)[part.entries].cumsum())
             part.table = self.table._replace(
                 starts=starts,
@@ -124,9 +128,8 @@ class PanelGram(Gram):
         members = np.arange(count, dtype=np.uint32) % BATCH
         mixing = Mixing(1, starts, members, np.empty(0) if weights is None else weights)
         entries, cuts = self.entries[rows], self.cuts(rows)
-        return self._sweep(entries, cuts, self.table, self.entries, mixing, store, slots, team)[
-            :, 0
-        ]
+        sums = self._sweep(entries, cuts, self.table, self.entries, mixing, store, slots, team)
+        return sums[:, 0]
 
     def expand(self, X: Rows, cuts: Array, mixing: Mixing, team: Team) -> tuple[Array, Array]:
         """Sums of the kernel between our rows and new samples, and those samples' magnitudes."""
@@ -155,12 +158,12 @@ class PanelGram(Gram):
             scratch = aligned(np.zeros, (BATCH + 1 + self.table.width) * LANES, np.float32)
             sweep(some.start, some.stop, scratch)
 
-        cost = LANES * (len(rows) + 16) * (self.width + 24)  # of one panel, in BLAS's products
+        cost = LANES * (len(rows) + tuning.PANEL_WRITE_ROWS) * (self.cost + tuning.PANEL_OUTER_COST)
         team.map(run, slices(panels, team.share(panels, cost)))
         by_column = out.reshape(panels, -1, LANES).transpose(0, 2, 1)
         return by_column.reshape(panels * LANES, -1)[: len(columns)]
 
-    def source(self, team: Team) -> tuple[Source, Array]:
+    def source(self, team: Team) -> tuple[PanelSource, Array]:
         """For computing single rows on demand, and room for all of them."""
         padded = -(-len(self) // LANES) * LANES
         scratch = team.workspace("block", padded * (1 + self.table.width + len(self)), np.float32)
@@ -169,12 +172,7 @@ class PanelGram(Gram):
         shifts[: len(self)] = self.table.shift[self.entries]
         loops.write_panels(panels, self.table, self.entries)
         room = scratch[padded + len(panels) :].reshape(len(self), padded)
-        return Source(self.table, self.entries, panels, shifts), room
-
-    def diagonal(self) -> Array:
-        if self.kernel.name == "rbf":
-            return np.ones(len(self), np.float32)
-        return np.square(self.magnitude, dtype=np.float32)
+        return PanelSource(self.table, self.entries, panels, shifts), room
 
 
 def mixing_of(coef: Any) -> Mixing:

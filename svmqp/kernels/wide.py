@@ -1,13 +1,14 @@
-"""Blocks of the built-in kernels for very sparse data, such as text."""
+"""Blocks of a dot-product kernel for very sparse data, such as text."""
 
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
+from svmqp import tuning
+from svmqp.kernels.functions import DotProductKernel, Linear
 from svmqp.kernels.gram import BlockGram
-from svmqp.kernels.kernel import Kernel
-from svmqp.runtime.arrays import Array, Rows
+from svmqp.runtime.arrays import Array, Rows, squared_lengths, take_columns
 from svmqp.runtime.team import Team
 
 
@@ -16,29 +17,26 @@ class _Queries(NamedTuple):
     squares: Array
 
 
-def squared_lengths(X: Rows) -> Array:
-    return np.asarray(X.multiply(X).sum(axis=1)).ravel()
-
-
 class WideGram(BlockGram):
-    def __init__(self, kernel: Kernel, X: Rows, dtype: Any) -> None:
+    kernel: DotProductKernel
+
+    def __init__(self, kernel: DotProductKernel, X: Rows, dtype: Any) -> None:
         super().__init__(kernel, X)
         self.dtype = dtype
         # Only features that occur get a column, so that 2³² hashed features cost nothing.
         self.features = np.unique(X.indices)
         self.stored, self.squares = self._prepare(X)
         self.magnitude = kernel.magnitude(self.squares)
-        self.width = 64 + 4 * X.nnz // max(1, len(self))
+        self.diagonal = kernel.diagonal(self.squares)
+        self.cost = tuning.OUTER_COST + tuning.SPARSE_COST * X.nnz // max(1, len(self))
+
+    @property
+    def worth_caching(self) -> bool:
+        return not isinstance(self.kernel, Linear)
 
     def _prepare(self, X: Rows) -> tuple[Any, Array]:
         X = sparse.csr_array(X, dtype=np.float64) * self.kernel.scale
-        place = np.searchsorted(self.features, X.indices)
-        known = np.append(self.features, -1)[place] == X.indices
-        starts = np.append(0, np.cumsum(known))[X.indptr]
-        with np.errstate(over="ignore"):
-            values = X.data[known].astype(self.dtype)
-        shape = (X.shape[0], len(self.features))
-        return sparse.csr_array((values, place[known], starts), shape), squared_lengths(X)
+        return take_columns(X, self.features).astype(self.dtype, copy=False), squared_lengths(X)
 
     def queries(self, X: Rows) -> _Queries:
         prepared, squares = self._prepare(X)
@@ -49,17 +47,17 @@ class WideGram(BlockGram):
 
     def block(self, queries: _Queries, columns: slice = slice(None)) -> Array:
         inner = np.ascontiguousarray((self.stored[columns] @ queries.by_feature).toarray().T)
-        if self.kernel.name == "rbf":
-            inner -= 0.5 * queries.squares[:, None]
-            inner -= 0.5 * self.squares[columns]
-        elif self.kernel.name != "linear":
-            inner += self.kernel.coef0
-        return self.kernel.finish(inner, self.compiles)
+        inner += self.kernel.shift(queries.squares)[:, None]
+        inner += self.kernel.shift(self.squares[columns])
+        return self.kernel.outer(inner, self.exp)
+
+    def query_magnitude(self, queries: _Queries, K: Array) -> Array:
+        return self.kernel.magnitude(queries.squares)
 
     def sweep(
         self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
     ) -> Array:
-        if self.kernel.name == "linear" and weights is not None and not len(slots):
+        if isinstance(self.kernel, Linear) and weights is not None and not len(slots):
             return self.stored @ (weights @ self.stored[rows])  # X(Xᵀβ)
         return super().sweep(rows, weights, store, slots, team)
 

@@ -1,138 +1,164 @@
-"""The ways to evaluate a model's sums over its support vectors."""
-
-from __future__ import annotations
+"""The ways to evaluate a model's sums over its support vectors, from quick to careful."""
 
 from abc import ABC, abstractmethod
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.kernels.choice import make_gram
-from svmqp.kernels.custom import PrecomputedGram
+from svmqp import tuning
+from svmqp.kernels.choice import exact_gram, float32_gram
+from svmqp.kernels.functions import Linear, Precomputed
 from svmqp.kernels.gram import BlockGram, Gram
-from svmqp.kernels.loops import add_dots
+from svmqp.kernels.loops import Exponential, add_dots
+from svmqp.kernels.pairwise import PrecomputedGram
 from svmqp.kernels.panels import PanelGram, mixing_of
-from svmqp.model.voting import class_pairs, votes
-from svmqp.runtime.arrays import Array, Rows, dense, slices
+from svmqp.model.model import Model
+from svmqp.model.voting import class_pairs
+from svmqp.runtime.arrays import EPS, Array, Rows, as_float, dense, slices, squared_lengths
 from svmqp.runtime.team import Team
 
-if TYPE_CHECKING:
-    from svmqp.model.model import Model
+EPS32 = 2.0**-23
 
 
 class Expansion(ABC):
-    cost: float  # of one sample, in multiplications by BLAS
+    cost: float  # of one sample
 
     @abstractmethod
-    def __call__(self, X: Rows, team: Team) -> Array:
-        """The decisions, one column for each function."""
+    def __call__(self, X: Rows, team: Team) -> tuple[Array, Any]:
+        """The decisions, one column for each function, and how far they may be from those that
+        `ByDefinition` gives."""
+
+
+class ByDefinition(Expansion):
+    """Σ coefᵢ k(xᵢ, x) + intercept for one sample, in an order that nothing else affects."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.coef = model, None if model.w is not None else model.pair_coef()
+
+    def __call__(self, X: Rows, team: Team) -> tuple[Array, Any]:
+        model, kernel = self.model, self.model.kernel
+        others = model.vectors if model.w is None else model.w
+        if isinstance(kernel, Precomputed):
+            others = model.support
+        x = sparse.csr_array(X, dtype=np.float64) if sparse.issparse(others) else as_float(dense(X))
+        if self.coef is None:
+            return Linear().pairwise(x, others) + model.intercept, 0
+        return (self.coef @ kernel.pairwise(x, others)[0] + model.intercept)[None], 0
 
 
 class ByWeights(Expansion):
     """w·x + intercept."""
 
     def __init__(self, w: Rows, intercept: Array) -> None:
-        self.w, self.intercept = w.T.tocsr() if sparse.issparse(w) else w.T, intercept
-        self.cost = 1 + (16 + len(intercept)) * min(w.shape[1], 1000)
+        is_sparse, self.intercept = sparse.issparse(w), intercept
+        self.w, terms = w.T.tocsr() if is_sparse else w.T, min(w.shape[1], w.size)
+        self.cost = 1 + (tuning.READ_COST + len(intercept)) * min(terms, tuning.TYPICAL_FEATURES)
+        lengths = np.sqrt(squared_lengths(w) if is_sparse else np.vecdot(w, w))
+        self.error = 2 * EPS * (terms + 1) * lengths  # for each unit of ‖x‖
 
-    def __call__(self, X: Rows, team: Team) -> Array:
-        return dense(X @ self.w) + self.intercept
+    def __call__(self, X: Rows, team: Team) -> tuple[Array, Any]:
+        X = as_float(X)
+        entries = X.data if sparse.issparse(X) else X.ravel("K")
+        return dense(X @ self.w) + self.intercept, self.error * np.sqrt(entries @ entries)
 
 
 class ByBlocks(Expansion):
     """Blocks of kernel values, times each class's coefficients."""
 
     def __init__(self, model: Model, gram: BlockGram) -> None:
-        self.gram, self.intercept = gram, model.intercept
-        self.coef = np.ascontiguousarray(model.coef.T, gram.dtype if len(model.coef) > 1 else float)
-        ends = np.cumsum([0, *model.counts]).tolist() if len(model.coef) > 1 else [0, len(gram)]
-        self.classes = list(pairwise(ends))
-        self.cost = (1 + len(gram)) * (gram.width + 64) * self.coef.itemsize / 4
+        self.gram, self.intercept, several = gram, model.intercept, len(model.coef) > 1
+        self.coef = np.ascontiguousarray(model.coef.T, gram.dtype if several else float)
+        self.classes = list(
+            pairwise([0, *np.cumsum(model.counts).tolist()] if several else [0, len(gram)])
+        )
+        self.pair_coef = model.pair_coef() if several else None
+        self.cost = (1 + len(gram)) * (gram.cost + tuning.OUTER_COST) * self.coef.itemsize / 4
+        self.error = _error(model, gram, self.pair_coef)
 
-    def __call__(self, X: Rows, team: Team) -> Array:
-        gram, coef = self.gram, self.coef
-        sums = np.zeros((X.shape[0], len(self.classes), coef.shape[1]))  # row, class, opponent
-        height, width = gram.tile_shape(X.shape[0])
-        for rows in slices(X.shape[0], height):
+    def __call__(self, X: Rows, team: Team) -> tuple[Array, Any]:
+        gram, n = self.gram, X.shape[0]
+        if n < tuning.FEW_SAMPLES and n * len(gram) < tuning.PREDICTED_ENTRIES:
+            queries = gram.queries(X)
+            K = gram.block(queries)
+            sums = K @ self.coef if self.pair_coef is None else (self.pair_coef @ K.T).T
+            size = 1 if gram.kernel.radial else gram.query_magnitude(queries, K)[:, None]
+            return sums + self.intercept, self.error * size
+
+        sums, size = np.zeros((n, len(self.classes), self.coef.shape[1])), np.zeros((n, 1))
+        height, width = gram.tile_shape(n)
+        for rows in slices(n, height):
             queries = gram.queries(X[rows])
             for part in slices(len(gram), width):
                 team.check()
                 K = gram.block(queries, part)
-                if K.dtype != coef.dtype:
-                    add_dots(sums[rows, 0, 0], K, coef[part, 0])
-                    continue
-                for c, (start, stop) in enumerate(self.classes):
-                    start, stop = max(start, part.start), min(stop, part.stop)
-                    if start < stop:
-                        columns = slice(start - part.start, stop - part.start)
-                        sums[rows, c] += K[:, columns] @ coef[start:stop]
+                self._add(sums[rows], K, part)
+                if not gram.kernel.radial:
+                    size[rows, 0] = np.maximum(size[rows, 0], gram.query_magnitude(queries, K))
+        error = self.error if gram.kernel.radial else self.error * size
         if len(self.classes) == 1:
-            return sums[:, 0] + self.intercept
+            return sums[:, 0] + self.intercept, error
         first, second = class_pairs(len(self.classes))
-        return sums[:, first, second - 1] + sums[:, second, first] + self.intercept
+        return sums[:, first, second - 1] + sums[:, second, first] + self.intercept, error
+
+    def _add(self, sums: Array, K: Array, part: slice) -> None:
+        """`sums` has an axis for the row, the class of the support vector, and its opponent."""
+        if K.dtype != self.coef.dtype:
+            add_dots(sums[:, 0, 0], K, self.coef[part, 0])
+            return
+        for c, (start, stop) in enumerate(self.classes):
+            start, stop = max(start, part.start), min(stop, part.stop)
+            if start < stop:
+                sums[:, c] += K[:, start - part.start : stop - part.start] @ self.coef[start:stop]
 
 
-class InFloat32(Expansion):
-    """Float32 kernel values, and float64 again for a sample with any decision near zero.
+class ByPanels(Expansion):
+    """Float32 kernel values that are added up while they are in the cache."""
 
-    So no sign depends on rounding, or on which other samples are in the batch.
-    """
-
-    def __init__(self, model: Model, gram: Gram) -> None:
-        self.model, self.gram = model, gram
-        self.exact: ByBlocks | None = None
+    def __init__(self, model: Model, gram: PanelGram) -> None:
         coef = model.pair_coef()
-        size = gram.magnitude ** (2 if model.kernel.name == "rbf" else 1)
-        self.error = gram.float32_error * np.sqrt(coef.power(2) @ size**2)
-        self.stands_in = model.precision == "float64"  # then it must pick float64's winners
-        if self.stands_in:  # no audit has tried the bound, and repeated rows all err the same way
-            self.error = 4 * self.error + 2.0**-23 * (abs(coef) @ size)
-        self.cost = len(gram) * (gram.width + 24)
-        if isinstance(gram, PanelGram):
-            self.cuts, self.mixing = gram.cuts(np.arange(len(gram))), mixing_of(coef)
-        else:
-            assert isinstance(gram, BlockGram)
-            self.blocks = ByBlocks(model, gram)
-            if len(model.coef) > 1:  # BLAS adds these terms in float32 too
-                self.error += 2.0**-23 * abs(coef).sum(axis=1)
+        self.gram, self.intercept, self.error = gram, model.intercept, _error(model, gram, coef)
+        self.cuts, self.mixing = gram.cuts(np.arange(len(gram))), mixing_of(coef)
+        self.cost = len(gram) * (gram.cost + tuning.PANEL_OUTER_COST)
 
-    def __call__(self, X: Rows, team: Team) -> Array:
-        error = self.error
-        if isinstance(self.gram, PanelGram):
-            values, magnitude = self.gram.expand(X, self.cuts, self.mixing, team)
-            values += self.model.intercept
-            if self.model.kernel.name != "rbf":  # far from the support vectors, an RBF fades
-                error = error * magnitude[:, None]
-        else:
-            values = self.blocks(X, team)
-        sure = (np.abs(values) > error) & np.isfinite(values)
-        if self.stands_in and len(self.model.counts) > 2:  # the values will break a tied vote
-            tally = np.sort(votes(values, len(self.model.counts)))
-            sure[tally[:, -1] == tally[:, -2]] = False
-        if not sure.all():
-            doubtful = ~sure.all(axis=1)
-            self.exact = self.exact or _in_float64(self.model, compiles=True)
-            values[doubtful] = self.exact(X[doubtful], team)
-        return values
+    def __call__(self, X: Rows, team: Team) -> tuple[Array, Any]:
+        sums, size = self.gram.expand(X, self.cuts, self.mixing, team)
+        error = self.error if self.gram.kernel.radial else self.error * size[:, None]
+        return sums + self.intercept, error
 
 
-def _in_float64(model: Model, compiles: bool) -> ByBlocks:
-    if model.kernel.name == "precomputed" or not len(model.support):
-        return ByBlocks(model, PrecomputedGram.of_columns(model.kernel, model.support))
-    gram = make_gram(model.kernel, model.vectors, Team())
-    assert isinstance(gram, BlockGram)
-    gram.compiles = compiles
+def _error(model: Model, gram: Gram, pair_coef: Any) -> Array:
+    """A bound on the rounding in each function, for a sample of magnitude 1.
+
+    A radial kernel fades, so only samples near a support vector, and of its magnitude, count.
+    """
+    size = gram.magnitude ** (2 if model.kernel.radial else 1)
+    coef = np.abs(model.coef) if pair_coef is None else abs(pair_coef)
+    if gram.dtype == np.float64:  # the worst case, of our sums and of the definition's
+        return 2 * EPS * (len(gram) + gram.cost * max(1, model.kernel.degree) + 1) * (coef @ size)
+    # Independent errors add as squares. Repeated rows all err the same way, and so add up.
+    independent = gram.float32_error * np.sqrt((coef * coef) @ size**2)
+    return 4 * independent + 2 * EPS32 * (coef @ size)
+
+
+def in_float64(model: Model, exp: Exponential, team: Team) -> Expansion:
+    if model.w is not None:
+        return ByWeights(model.w, model.intercept)
+    if isinstance(model.kernel, Precomputed) or not len(model.support):
+        return ByBlocks(model, PrecomputedGram.of_columns(model.support))
+    gram = exact_gram(model.kernel, model.vectors, team)
+    gram.exp = exp
     return ByBlocks(model, gram)
 
 
-def expansion_of(model: Model, compiles: bool, in_float32: bool) -> Expansion:
-    if model.w is not None:
-        return ByWeights(model.w, model.intercept)
-    if in_float32 and model.kernel.name in ("rbf", "poly"):
-        gram = make_gram(model.kernel, model.vectors, Team(), dtype=np.float32)
-        bounded = model.kernel.name == "rbf" or isinstance(gram, PanelGram)
-        if gram.dtype == np.float32 and bounded:
-            return InFloat32(model, gram)
-    return _in_float64(model, compiles)
+def in_float32(model: Model, exp: Exponential, few: bool, team: Team) -> Expansion | None:
+    """None if the model has no use for it. `few` says that the samples will be."""
+    usable = model.w is None and len(model.support) and model.kernel.definite
+    gram = float32_gram(model.kernel, model.vectors, team, panels=not few) if usable else None
+    if isinstance(gram, PanelGram):
+        return ByPanels(model, gram)
+    if isinstance(gram, BlockGram):
+        gram.exp = exp
+        return ByBlocks(model, gram)
+    return None

@@ -21,7 +21,7 @@ class LibsvmModel(Model):
 
 
 def with_extras(model: Model, **extras: Any) -> LibsvmModel:
-    return LibsvmModel(**model.__getstate__() | extras)
+    return LibsvmModel(**vars(model) | extras)
 
 
 def label_order(model: Model) -> Array:

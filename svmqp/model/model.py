@@ -1,18 +1,15 @@
 """The decision functions f(x) = Σ coefᵢ k(xᵢ, x) + intercept, for all class pairs at once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.kernels.kernel import Kernel
-from svmqp.model.expansion import Expansion, expansion_of
+from svmqp import tuning
+from svmqp.kernels.functions import Kernel, Precomputed
 from svmqp.model.voting import class_pairs
-from svmqp.runtime.arrays import Array, Rows, slices
-from svmqp.runtime.team import Team
+from svmqp.runtime.arrays import Array, Rows
 
 
 @dataclass(frozen=True)
@@ -34,54 +31,46 @@ class Model:
     precision: str = "float64"  # of kernel values in prediction
     sigmoids: Array | None = None  # of each function: P(positive) = expit(slope·f + offset)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def decisions(
-        self,
-        X: Rows,
-        team: Team,
-        then: Callable[[Array], Array] = lambda values: values,
-        to_classify: bool = False,
-    ) -> Array:
-        """One column for each function. `then` reduces them while they are still in the cache.
-
-        With `to_classify`, they need only be accurate enough to give the same winners.
-        """
-        n = X.shape[0]
-        many = n * len(self.support) >= 2**19  # fewer would not repay loading compiled code
-        way = (True, True) if self.precision == "float32" else (many, many and to_classify)
-        if way not in self._expansions:
-            self._expansions[way] = expansion_of(self, *way)
-        expansion = self._expansions[way]
-        step = min(max(64, team.share(n, expansion.cost)), max(64, 2**18 // len(self.intercept)))
-        step = min(step, max(1, 2**20 * n // max(1, X.size)))
-
-        def decide(rows: slice) -> Array:
-            with np.errstate(over="ignore", invalid="ignore"):
-                values = expansion(X[rows], team).astype(np.float64, copy=False)
-            if not np.isfinite(values).all():  # a NaN would pass for a vote
-                raise ValueError(
-                    "The kernel overflows float64 on X. Scale it as the training data were."
-                )
-            return then(values)
-
-        parts = team.map(decide, slices(n, step))
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-    @cached_property
-    def _expansions(self) -> dict[tuple[bool, bool], Expansion]:
-        return {}
+    def by_function(self, values: Array) -> Any:
+        """Values in the layout of `coef` as a sparse matrix with one row for each function, and
+        an entry wherever that has a support vector."""
+        slot, vector = np.nonzero(self.coef)
+        classes, function = len(self.counts), slot
+        if classes > 2:
+            pair_of = np.zeros((classes, classes), np.intp)
+            pair_of[class_pairs(classes)] = np.arange(len(self.intercept))
+            own = np.repeat(np.arange(classes), self.counts)[vector]
+            function = (pair_of + pair_of.T)[own, slot + (slot >= own)]
+        shape = (len(self.intercept), len(self.support))
+        return sparse.csr_array((values[slot, vector], (function, vector)), shape)
 
     def pair_coef(self) -> Any:
-        """The coefficients as a sparse matrix with one row for each function."""
-        if len(self.coef) == 1:
-            return sparse.csr_array(self.coef)
-        classes = len(self.counts)
-        pair_of = np.zeros((classes, classes), np.intp)
-        pair_of[class_pairs(classes)] = np.arange(len(self.intercept))
-        slot, vector = np.nonzero(self.coef)
-        own = np.repeat(np.arange(classes), self.counts)[vector]
-        pair = (pair_of + pair_of.T)[own, slot + (slot >= own)]
-        shape = (len(self.intercept), len(self.support))
-        return sparse.csr_array((self.coef[slot, vector], (pair, vector)), shape)
+        return self.by_function(self.coef)
+
+    def with_w(self) -> Self:
+        """With w = Σ coef·x of a linear kernel, unless all pairs' w together would be huge."""
+        V = self.vectors  # a sparse product also needs room for every column, used or not
+        if sparse.issparse(V) and max(V.nnz * len(self.coef), V.shape[1]) > tuning.SPARSE_W_ENTRIES:
+            return self
+        return replace(self, w=self.pair_coef() @ V)
+
+    def pair(self, index: int) -> tuple[Self, tuple[Array, Array]]:
+        """One function of several as a binary model, and the places in `coef` that it came from."""
+        a, b = (side[index] for side in class_pairs(len(self.counts)))
+        own = np.repeat(np.arange(len(self.counts)), self.counts)
+        slots = np.where(own == a, b - 1, a)
+        vectors = np.flatnonzero(
+            ((own == a) | (own == b)) & (self.coef[slots, range(len(own))] != 0)
+        )
+        places = slots[None, vectors], vectors[None]
+        binary = replace(
+            self,
+            support=self.support[vectors],
+            vectors=self.vectors if isinstance(self.kernel, Precomputed) else self.vectors[vectors],
+            counts=np.bincount(own[vectors] == b, minlength=2).astype(np.int32),
+            coef=-self.coef[places],
+            intercept=-self.intercept[[index]],
+            w=None if self.w is None else -self.w[[index]],
+            sigmoids=None if self.sigmoids is None else self.sigmoids[[index]] * [1, -1],
+        )
+        return binary, places

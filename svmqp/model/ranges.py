@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from svmqp.runtime.arrays import Array, Rows, dense
+from svmqp.runtime.arrays import Array, Rows, dense, take_columns
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,3 @@ def measure_ranges(X: Rows, lower: float, upper: float) -> Ranges:
             raise ValueError("The range of a feature is too large for float64.")
     varies = low < high
     return Ranges(lower, upper, columns[varies], low[varies], high[varies])
-
-
-def take_columns(X: Rows, columns: Array) -> Rows:
-    """X[:, columns] of a CSR matrix, without the room for every column that SciPy would take."""
-    place = np.searchsorted(columns, X.indices)
-    known = np.append(columns, -1)[place] == X.indices
-    starts = np.append(0, np.cumsum(known))[X.indptr]
-    shape = (X.shape[0], len(columns))
-    return sparse.csr_array((X.data[known], place[known], starts), shape, dtype=np.float64)

@@ -1,4 +1,4 @@
-"""From the decisions of class pairs to one class."""
+"""From the decisions of class pairs to one class, or to a probability for each."""
 
 from functools import cache
 from typing import Any
@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.runtime.arrays import Array
+from svmqp import tuning
+from svmqp.runtime.arrays import Array, row_slices
+
+SMALLEST = 1e-7  # no pair is ever quite sure, which keeps every logarithm finite
 
 
 @cache
@@ -22,7 +25,7 @@ def _sides(classes: int) -> Any:
     first, second = class_pairs(classes)
     identity = sparse.eye_array(classes, format="csr", dtype=np.float32)
     sides = identity[first] - identity[second]
-    return sides.toarray() if classes <= 64 else sides
+    return sides.toarray() if classes <= tuning.DENSE_VOTE_CLASSES else sides
 
 
 def votes(decisions: Array, classes: int) -> Array:
@@ -35,3 +38,28 @@ def class_scores(decisions: Array, classes: int) -> Array:
     """Votes, plus the summed decisions squeezed into (−⅓, ⅓) so that they only break ties."""
     confidence = decisions @ _sides(classes)
     return votes(decisions, classes) + confidence / (3 * (np.abs(confidence) + 1))
+
+
+def probabilities(decisions: Array, sigmoids: Array, classes: int) -> Array:
+    """One column for each class. Each row of `sigmoids` is a pair's (slope, offset)."""
+    chance = 1 / (1 + np.exp(-decisions * sigmoids[:, 0] - sigmoids[:, 1]))
+    chance = chance.clip(SMALLEST, 1 - SMALLEST)
+    if classes == 2:
+        return np.hstack([1 - chance, chance])
+    parts = row_slices(len(chance), classes**2)
+    return np.vstack([_couple(chance[rows], classes) for rows in parts])
+
+
+def _couple(chance: Array, classes: int) -> Array:
+    """Pairwise coupling (Wu, Lin and Weng, 2004).
+
+    r[i, j] estimates pᵢ / (pᵢ + pⱼ). The p that fits best minimises Σ (r[j, i] pᵢ − r[i, j] pⱼ)²
+    = 2pᵀQp subject to Σp = 1. So Qp is constant, and p is (Q + 11ᵀ)⁻¹1, normalised.
+    """
+    first, second = class_pairs(classes)
+    r = np.zeros((len(chance), classes, classes))
+    r[:, first, second], r[:, second, first] = chance, 1 - chance
+    Q = -r * r.transpose(0, 2, 1)
+    Q[:, np.arange(classes), np.arange(classes)] = np.square(r).sum(axis=1)
+    p = np.linalg.solve(Q + 1, np.ones(classes)).clip(SMALLEST**2)
+    return p / p.sum(axis=1, keepdims=True)

@@ -1,14 +1,14 @@
 """The evidence that comes with every answer."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from operator import mul
+from typing import Any
 
 import numpy as np
 
 from svmqp.problem.dual import Problem
 from svmqp.problem.optimality import Conditions
-from svmqp.runtime.arrays import Array
+from svmqp.runtime.arrays import TINY, Array
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class Certificate:
     primal_objective : ½‖w‖² + CΣξ; for a hard margin, ½‖w‖² with w rescaled to be feasible.
     gap : their difference, relative to the larger one.
     kkt_violation : the largest violation of the optimality conditions by a pair of rows.
-    checked : "all rows" if that was computed in float64, "estimated" if from float32 kernels.
+    checked : "all rows" if that was computed in float64, "estimated" if from float32 kernels,
+        and "no" if `time_limit` left no time for it.
     error_bound : how much larger rounding could make the true violation.
     solver : the engines that ran, joined by "+".
     iterations : their SMO steps and interior-point iterations together.
@@ -41,61 +42,62 @@ class Certificate:
     iterations: int
 
 
-def relative_gap(dual: float, primal: float) -> float:
-    if primal == np.inf:
-        return np.inf
-    return max(0.0, primal - dual) / (max(abs(primal), abs(dual)) or 1.0)
+# The certificates of many class pairs are a table with these columns, not that many objects.
+TABLE = np.dtype(
+    [(field.name, object if field.type is str else field.type) for field in fields(Certificate)]
+)
+PROVEN = ("optimal", "stationary")
 
 
-def squared_norm(problem: Problem, beta: Array, conditions: Conditions) -> float:
-    """‖w‖² = βᵀKβ = βᵀ(t − g). Taking the level out first keeps the terms small."""
-    decision = problem.target - conditions.gradient + problem.per_variable(conditions.levels)
-    return float(beta @ decision) - _price_of_sums(problem, conditions)
+def relative_gap(dual: Any, primal: Any) -> Any:
+    gap = np.maximum(primal - dual, 0) / np.maximum(np.maximum(abs(primal), abs(dual)), TINY)
+    return np.fmin(gap, np.inf)  # ∞/∞ is NaN, and is to be ∞
 
 
-def shortfall(problem: Problem, conditions: Conditions) -> Array:
-    """How far each row is inside its margin or outside its tube; for classes, 1 − y·f(x)."""
-    return problem.sign * (conditions.gradient - problem.per_variable(conditions.levels))
+def squared_norm(beta: Array, conditions: Conditions) -> Any:
+    """‖w‖² = βᵀKβ = βᵀ(t − g). Taking b out of g first keeps the terms small."""
+    decisions = conditions.problem.target - conditions.residual
+    return np.vecdot(beta, decisions) - _price_of_sums(conditions)
 
 
-def _price_of_sums(problem: Problem, conditions: Conditions) -> float:
-    return float(sum(map(mul, conditions.levels, problem.totals)))
+def _price_of_sums(conditions: Conditions) -> Any:
+    return sum(map(mul, conditions.intercepts, conditions.problem.totals))
 
 
-def objectives(
-    problem: Problem, beta: Array, conditions: Conditions, norms: tuple[float, float] | None = None
-) -> tuple[float, float]:
-    """The dual and the primal objective.
+def dual_objective(problem: Problem, beta: Array, squared_norm: Any) -> Any:
+    """tᵀβ − ½‖w‖², for w = Σ βᵢ φ(xᵢ)."""
+    return beta @ problem.target - squared_norm / 2
 
-    A linear model carries its own w, and passes `norms` = (‖Σβx‖², ‖w‖²).
-    """
-    of_beta, of_w = norms or (squared_norm(problem, beta, conditions),) * 2
-    dual = float(problem.target @ beta) - of_beta / 2
+
+def primal_objective(conditions: Conditions, squared_norm: Any) -> Any:
+    """½‖w‖² + Σ capᵢ ξᵢ, for the w that gave this gradient."""
+    problem, slack = conditions.problem, conditions.shortfall
     if not problem.hard:
-        loss = problem.cap @ np.maximum(shortfall(problem, conditions), 0)
-        return dual, float(of_w / 2 + loss + _price_of_sums(problem, conditions))
+        loss = np.vecdot(problem.cap, np.maximum(slack, 0))
+        return squared_norm / 2 + loss + _price_of_sums(conditions)
     if not np.array_equal(problem.target, problem.sign):  # a tube cannot be met by rescaling
-        return dual, of_w / 2
+        return squared_norm / 2
     # Dividing w by the smallest y·f(x) makes it feasible.
-    nearest = 1 - float(shortfall(problem, conditions)[problem.cap > 0].max())
-    return dual, of_w / 2 / nearest**2 if nearest > 0 else np.inf
+    nearest = 1 - slack.max(axis=-1, where=problem.cap > 0, initial=-np.inf)
+    return np.where(nearest > 0, squared_norm / 2 / nearest**2, np.inf)[()]
 
 
-def combined(parts: Sequence[Certificate]) -> Certificate:
+def combined(table: Array) -> Certificate:
     """One certificate for all class pairs: objectives add up, and the worst of the rest counts."""
-    if len(parts) == 1:
-        return parts[0]
-    dual = sum(part.dual_objective for part in parts)
-    primal = sum(part.primal_objective for part in parts)
-    worst = max(parts, key=lambda part: {"optimal": 0, "stationary": 1}.get(part.status, 2))
+    if len(table) == 1:
+        return Certificate(*table[0].item())
+    dual, primal = float(table["dual_objective"].sum()), float(table["primal_objective"].sum())
+    statuses, checks, solvers = (
+        dict.fromkeys(table[name].tolist()) for name in ("status", "checked", "solver")
+    )
     return Certificate(
-        status=worst.status,
+        status=max(statuses, key=lambda status: (status not in PROVEN, status != "optimal")),
         dual_objective=dual,
         primal_objective=primal,
-        gap=relative_gap(dual, primal),
-        kkt_violation=max(part.kkt_violation for part in parts),
-        checked=max(part.checked for part in parts),  # "estimated" sorts after "all rows"
-        error_bound=max(part.error_bound for part in parts),
-        solver="+".join(dict.fromkeys(name for part in parts for name in part.solver.split("+"))),
-        iterations=sum(part.iterations for part in parts),
+        gap=float(relative_gap(dual, primal)),
+        kkt_violation=float(table["kkt_violation"].max()),
+        checked=max(checks),  # "all rows", "estimated" and "no" sort from best to worst
+        error_bound=float(table["error_bound"].max()),
+        solver="+".join(dict.fromkeys("+".join(filter(None, solvers)).split("+"))),
+        iterations=int(table["iterations"].sum()),
     )

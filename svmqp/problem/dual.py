@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from svmqp.kernels.gram import Gram
 from svmqp.runtime.arrays import EPS, Array
 
 
@@ -18,77 +18,83 @@ class Problem:
 
     Solvers work with g = target − Kβ, which they call the gradient: it is that of the
     maximised dual, so a variable gains by rising where g is large.
+
+    Variables lie along the last axis. With one more axis in `row`, `cap` and the totals, this is
+    a *stack* of problems, such as the pairs of many classes. Shorter ones are padded with cap 0.
     """
 
-    gram: Gram
-    row: Array  # the row of `gram` behind each variable; regression uses each row twice
+    row: Array  # the training row behind each variable; regression uses each row twice
     sign: Array
     cap: Array  # infinite for a hard margin; 0 holds a row out
     target: Array
     groups: tuple[slice, ...]
-    totals: tuple[float, ...]
-    wanting: tuple[float, ...] = ()  # for each group, how many times its total was asked for
+    totals: tuple[Any, ...]
 
     def __post_init__(self) -> None:
         far_end = self.sign * self.cap
         self.lower, self.upper = np.minimum(far_end, 0), np.maximum(far_end, 0)
-        self.magnitude = self.gram.magnitude[self.row]
         self.hard = bool(self.cap.max() == np.inf)
 
     def __len__(self) -> int:
-        return len(self.row)
-
-    @property
-    def small(self) -> bool:
-        """Whether all of K costs less than the rounds that would spare us part of it."""
-        return len(self) <= 512 or len(self) ** 2 * (self.gram.width + 64) <= 2**28
+        return len(self.sign)
 
     def free(self, beta: Array) -> Array:
         """Which variables lie strictly between their bounds."""
         return (beta > self.lower) & (beta < self.upper)
 
-    def per_variable(self, of_group: list[float]) -> Array | float:
+    def nearest_bound(self, beta: Array) -> Array:
+        return np.where(np.abs(beta) > self.cap / 2, self.sign * self.cap, 0)
+
+    def per_variable(self, of_group: list[Any]) -> Array:
+        """Each group's number, for each of its variables."""
         if len(of_group) == 1:
-            return of_group[0]
-        return np.repeat(of_group, [group.stop - group.start for group in self.groups])
+            return np.asarray(of_group[0])[..., None]
+        sizes = [group.stop - group.start for group in self.groups]
+        return np.array(of_group).T.repeat(sizes, axis=-1)
 
-    def per_row(self, values: Array, variables: Array | slice = slice(None)) -> Array:
-        """Add up the values of variables that share a row."""
-        return np.bincount(self.row[variables], values, len(self.gram))
-
-    def restrict(self, variables: Array, beta: Array) -> "Problem":
-        """The constraints on some variables (sorted) while the others stay at `beta`."""
+    def part(self, variables: Array, totals: Any, member: tuple[int, ...] = ()) -> "Problem":
+        """The problem in some variables (sorted) alone; of a stack, in those of one member."""
         ends = [0, *(int(variables.searchsorted(group.stop)) for group in self.groups)]
-        groups = tuple(slice(a, b) for a, b in pairwise(ends))
         return Problem(
-            self.gram,
-            self.row[variables],
+            self.row[member][variables],
             self.sign[variables],
-            self.cap[variables],
+            self.cap[member][variables],
             self.target[variables],
-            groups,
-            tuple(float(beta[variables[group]].sum()) for group in groups),
-            self.wanting,
+            tuple(slice(a, b) for a, b in pairwise(ends)),
+            tuple(totals),
         )
+
+    def sums(self, beta: Array) -> list[Any]:
+        return [beta[..., group].sum(axis=-1) for group in self.groups]
+
+    def first_point(self) -> Array:
+        """A feasible β with few non-zeros: each group's first variables make up its total."""
+        beta = np.zeros(self.cap.shape)
+        for group, total in zip(self.groups, self.totals, strict=True):
+            if np.count_nonzero(total):
+                cap = self.cap[..., group]
+                left = np.abs(total)[..., None] - (cap.cumsum(axis=-1) - cap)
+                beta[..., group] = self.sign[group] * np.minimum(np.maximum(left, 0), cap)
+        return beta
 
     def feasible(self, beta: Array) -> Array:
         """Clip `beta` to the bounds, then restore each sum by moving few variables."""
         beta = np.minimum(np.maximum(beta, self.lower), self.upper)
         for group, total in zip(self.groups, self.totals, strict=True):
-            part = beta[group]
-            missing = total - part.sum()
-            if not missing or abs(missing) <= 4 * EPS * np.abs(part).sum():
+            part, lower, upper = (
+                np.atleast_2d(a[..., group]) for a in (beta, self.lower, self.upper)
+            )
+            missing, size = total - part.sum(axis=1), np.abs(part)
+            off = (np.abs(missing) > 4 * EPS * size.sum(axis=1)).nonzero()[0]
+            if not len(off):
                 continue
-            bound = (self.upper if missing > 0 else self.lower)[group]
             # Free variables go first, the largest in front, so that zeros stay zeros.
-            order = np.argsort(-np.abs(part) * self.free(beta)[group], kind="stable")
-            full = np.abs(bound - part)[order].cumsum().searchsorted(abs(missing), side="right")
-            part[order[:full]] = bound[order[:full]]
-            if full < len(part):
-                last = order[full]
-                low, high = sorted((part[last], bound[last]))
-                part[last] = min(max(part[last] + (total - part.sum()), low), high)
+            order = (-size * ((part > lower) & (part < upper)))[off].argsort(kind="stable")
+            place = off[:, None], order
+            bound = np.where(missing[:, None] > 0, upper, lower)[place]
+            filled = np.abs(bound - part[place]).cumsum(axis=1) <= np.abs(missing[off, None])
+            part[place] = np.where(filled, bound, part[place])
+            last = off, order[np.arange(len(off)), filled[:, :-1].sum(axis=1)]
+            rest = (total - part.sum(axis=1))[off]
+            part[last] = np.minimum(np.maximum(part[last] + rest, lower[last]), upper[last])
         return beta
-
-    def nearest_bound(self, beta: Array) -> Array:
-        return np.where(np.abs(beta) > self.cap / 2, self.sign * self.cap, 0)

@@ -1,54 +1,144 @@
-"""Each kind of SVM as a `Problem`. `weight` is the weight of each row, and y is ±1 for classes."""
+"""Each kind of SVM: the `Problem` that it poses, and how its model follows from the answer."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from svmqp.kernels.gram import Gram
 from svmqp.problem.dual import Problem
+from svmqp.problem.optimality import Conditions
 from svmqp.runtime.arrays import Array
 
 
-def classification(gram: Gram, y: Array, weight: Array, C: float) -> Problem:
+class Formulation(ABC):
+    """Its model is f(x) = (Σ coefᵢ k(xᵢ, x) + intercept) / margin."""
+
+    variables_per_row: ClassVar[int] = 1
+    has_classes: ClassVar[bool] = False
+    sums_to_zero: ClassVar[bool] = True  # whether Σβ = 0
+    finds_margin: ClassVar[bool] = False  # whether the margin is an unknown, and not 1
+
+    @abstractmethod
+    def problem(self, rows: Array, y: Array, weight: Array) -> Problem:
+        """Of these training rows, their weights, and their y, which is ±1 for classes."""
+
+    def per_row(self, values: Array) -> Array:
+        """Add up the values of the variables that share a row. Of β, these are the coefficients."""
+        if self.variables_per_row == 1:
+            return values
+        return values.reshape(self.variables_per_row, -1).sum(axis=0)
+
+    def group_intercepts(self, problem: Problem, b: list[Any]) -> list[Any]:
+        """The b that each group's margin is measured from."""
+        return b
+
+    def intercept(self, problem: Problem, b: list[Any]) -> Any:
+        """With two groups, the boundary lies midway between their margins."""
+        return sum(self.group_intercepts(problem, b)) / len(b)
+
+    def final_intercept(self, conditions: Conditions, error: Array, solved: bool) -> Any:
+        """The one for the model, where rounding may have moved each g by `error`."""
+        return self.intercept(conditions.problem, conditions.intercepts)
+
+    def margin(self, problem: Problem, b: list[Any]) -> Any:
+        return 1.0
+
+
+@dataclass(frozen=True)
+class Classification(Formulation):
     """maximise Σα − ½‖w‖²  subject to  0 ≤ α ≤ C,  Σ yα = 0."""
-    n = len(y)
-    return Problem(gram, np.arange(n), y, _caps(C, weight), y, (slice(0, n),), (0.0,))
+
+    C: float
+    has_classes = True
+
+    def problem(self, rows: Array, y: Array, weight: Array) -> Problem:
+        return Problem(rows, y, _caps(self.C, weight), y, (slice(0, len(y)),), (0.0,))
 
 
-def nu_classification(gram: Gram, y: Array, weight: Array, nu: float) -> Problem:
+@dataclass(frozen=True)
+class NuClassification(Formulation):
     """minimise ½‖w‖²  subject to  0 ≤ α ≤ 1,  Σα = νn/2 in each class.
 
-    The rows of one class must all come before those of the other.
+    The rows of the class −1 must come first.
     """
-    n, split = len(y), np.count_nonzero(y == y[0])
-    groups = (slice(0, int(split)), slice(int(split), n))
-    # A class that class weights have left too light supplies what it has.
-    asked, available = nu * weight.sum() / 2, [weight[group].sum() for group in groups]
-    half = min(asked, *available)
-    wanting = tuple(asked / half if mine == half else 1.0 for mine in available)
-    totals = y[0] * half, y[-1] * half
-    return Problem(gram, np.arange(n), y, weight, np.zeros(n), groups, totals, wanting)
+
+    nu: float
+    has_classes = finds_margin = True
+
+    def problem(self, rows: Array, y: Array, weight: Array) -> Problem:
+        split = int(np.count_nonzero(y < 0))
+        groups = (slice(0, split), slice(split, len(y)))
+        # A class that class weights have left too light supplies what it has.
+        first, second = (weight[..., group].sum(axis=-1) for group in groups)
+        half = np.minimum(self.nu * (first + second) / 2, np.minimum(first, second))
+        return Problem(rows, y, weight, np.zeros(len(y)), groups, (-half, half))
+
+    def group_intercepts(self, problem: Problem, b: list[Any]) -> list[Any]:
+        """A class with every row at its cap may have its b as far out as we like. A ν beyond what
+        it can supply sends it there in proportion, as a smaller C would.
+        """
+        supply = problem.sums(problem.cap)
+        demand = self.nu * sum(supply) / 2
+        beyond = [np.maximum(demand / mine - 1, 0) for mine in supply]
+        return [b[0] + beyond[0] * (b[0] - b[1]), b[1] + beyond[1] * (b[1] - b[0])]
+
+    def margin(self, problem: Problem, b: list[Any]) -> Any:
+        """ρ: the two margins are where Kβ = −b of either class."""
+        first, second = self.group_intercepts(problem, b)
+        return (first - second) / 2
 
 
-def regression(gram: Gram, y: Array, weight: Array, C: float, epsilon: float) -> Problem:
+@dataclass(frozen=True)
+class Regression(Formulation):
     """maximise yᵀ(α − α*) − εΣ(α + α*) − ½‖w‖²  subject to  0 ≤ α, α* ≤ C,  Σα = Σα*."""
-    row, sign = _twice(len(y))
-    groups = (slice(0, len(row)),)
-    return Problem(gram, row, sign, _caps(C, weight)[row], y[row] - epsilon * sign, groups, (0.0,))
+
+    C: float
+    epsilon: float
+    variables_per_row = 2
+
+    def problem(self, rows: Array, y: Array, weight: Array) -> Problem:
+        sign, cap = _above_and_below(len(y)), _twice(_caps(self.C, weight))
+        target = _twice(y) - self.epsilon * sign
+        return Problem(_twice(rows), sign, cap, target, (slice(0, len(sign)),), (0.0,))
 
 
-def nu_regression(gram: Gram, y: Array, weight: Array, C: float, nu: float) -> Problem:
+@dataclass(frozen=True)
+class NuRegression(Formulation):
     """maximise yᵀ(α − α*) − ½‖w‖²  subject to  0 ≤ α, α* ≤ C,  Σα = Σα* = Cνn/2."""
-    n = len(y)
-    row, sign = _twice(n)
-    half = C * nu * weight.sum() / 2
-    groups = (slice(0, n), slice(n, 2 * n))
-    return Problem(gram, row, sign, C * weight[row], y[row], groups, (half, -half))
+
+    C: float
+    nu: float
+    variables_per_row = 2
+
+    def problem(self, rows: Array, y: Array, weight: Array) -> Problem:
+        n, half = len(y), self.C * self.nu * weight.sum() / 2
+        sign, groups = _above_and_below(n), (slice(0, n), slice(n, 2 * n))
+        return Problem(
+            _twice(rows), sign, _twice(self.C * weight), _twice(y), groups, (half, -half)
+        )
 
 
-def one_class(gram: Gram, y: Array, weight: Array, nu: float) -> Problem:
+@dataclass(frozen=True)
+class OneClass(Formulation):
     """minimise ½‖w‖²  subject to  0 ≤ α ≤ 1,  Σα = νn."""
-    n = len(weight)
-    total = nu * weight.sum()
-    return Problem(gram, np.arange(n), np.ones(n), weight, np.zeros(n), (slice(0, n),), (total,))
+
+    nu: float
+    sums_to_zero = False
+
+    def problem(self, rows: Array, y: Array, weight: Array) -> Problem:
+        n, total = len(rows), self.nu * weight.sum()
+        return Problem(rows, np.ones(n), weight, np.zeros(n), (slice(0, n),), (total,))
+
+    def final_intercept(self, conditions: Conditions, error: Array, solved: bool) -> Any:
+        if not solved:  # then just leave out a share ν of the rows
+            weights = conditions.problem.cap
+            return np.quantile(
+                conditions.gradient, 1 - self.nu, weights=weights, method="inverted_cdf"
+            )
+        # The free rows lie on the boundary, where the solver's error alone would decide their
+        # side. Moving it out by a few times that keeps them in, so that ν holds.
+        return max(conditions.intercepts[0], (conditions.rising + 4 * error).max())
 
 
 def _caps(C: float, weight: Array) -> Array:
@@ -56,6 +146,10 @@ def _caps(C: float, weight: Array) -> Array:
     return C * weight if np.inf > C else np.where(weight > 0, np.inf, 0)
 
 
-def _twice(n: int) -> tuple[Array, Array]:
-    """Rows and signs of α, for points above the tube, and then of α*, for those below."""
-    return np.tile(np.arange(n), 2), np.repeat([1.0, -1.0], n)
+def _twice(values: Array) -> Array:
+    return np.concatenate([values, values])
+
+
+def _above_and_below(n: int) -> Array:
+    """The signs of α, for points above the tube, and then of α*, for those below."""
+    return np.array([1.0, -1.0]).repeat(n)

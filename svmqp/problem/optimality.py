@@ -1,14 +1,16 @@
-"""The optimality (KKT) conditions.
+"""The optimality (KKT) conditions, and the intercept that follows from them.
 
 Moving a little of β from row j to row i of the same group gains g[i] − g[j] per unit. So β is
-optimal exactly when, in each group, no row that can rise has a larger g than a row that can
-fall. The level that separates the two kinds is the multiplier of the sum: the intercept.
+optimal exactly when, in each group, no row that can rise has a larger g than a row that can fall.
 """
+
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from svmqp.problem.dual import Problem
-from svmqp.runtime.arrays import Array
+from svmqp.runtime.arrays import Array, lazy
 
 _BARRED = np.array([np.inf, 0.0])  # looking this up is faster than np.where, which branches
 
@@ -17,37 +19,61 @@ class Conditions:
     """Where one β, with its gradient, stands."""
 
     def __init__(self, problem: Problem, beta: Array, gradient: Array) -> None:
-        self.groups, self.gradient = problem.groups, gradient
+        self.problem, self.gradient = problem, gradient
         can_rise, can_fall = beta < problem.upper, beta > problem.lower
         self.free = can_rise & can_fall
         self.rising = gradient - _BARRED.take(can_rise)  # g, or −∞ for a row that cannot rise
         self.falling = gradient + _BARRED.take(can_fall)  # g, or +∞ for one that cannot fall
-        self.ends = self._ends(self.rising, self.falling)
-        self.violation = _widest(self.ends)
-        self._levels: list[float] = []
+        self.extremes = self._extremes(self.rising, self.falling)
+        self.violation = _widest(self.extremes)
 
-    def _ends(self, rising: Array, falling: Array) -> list[tuple[float, float]]:
+    def _extremes(self, rising: Array, falling: Array) -> list[tuple[Any, Any]]:
         return [
-            (float(rising[group].max(initial=-np.inf)), float(falling[group].min(initial=np.inf)))
-            for group in self.groups
+            (
+                rising[..., group].max(-1, initial=-np.inf),
+                falling[..., group].min(-1, initial=np.inf),
+            )
+            for group in self.problem.groups
         ]
 
-    def violation_with(self, error: Array) -> float:
+    def violation_with(self, error: Array) -> Any:
         """The violation at its worst if each g may be off by `error`; at its best for −error."""
-        return _widest(self._ends(self.rising + error, self.falling - error))
+        return _widest(self._extremes(self.rising + error, self.falling - error))
+
+    @lazy
+    def intercepts(self) -> list[Any]:
+        """The b of each group: the Lagrange multiplier of its sum."""
+        return [
+            intercept(self.gradient[..., group], self.free[..., group], *extremes)
+            for group, extremes in zip(self.problem.groups, self.extremes, strict=True)
+        ]
+
+    @lazy
+    def residual(self) -> Array:
+        """g − b = target − f(x), of each variable."""
+        return self.gradient - self.problem.per_variable(self.intercepts)
 
     @property
-    def levels(self) -> list[float]:
-        """For each group the mean g of its free rows, else the middle of what is allowed."""
-        if not self._levels:
-            for group, ends in zip(self.groups, self.ends, strict=True):
-                known = self.gradient[group][self.free[group]]
-                if not len(known):
-                    known = np.array([end for end in ends if abs(end) < np.inf])
-                self._levels.append(float(known.sum()) / max(1, len(known)))
-        return self._levels
+    def shortfall(self) -> Array:
+        """How far each row is inside its margin or outside its tube; for classes, 1 − y·f(x)."""
+        return self.problem.sign * self.residual
 
 
-def _widest(ends: list[tuple[float, float]]) -> float:
-    gaps = [top - bottom for top, bottom in ends]
-    return max(0.0, *gaps) if all(gap == gap for gap in gaps) else np.inf  # NaN is no proof
+def intercept(gradient: Array, free: Array, at_least: Any, at_most: Any) -> Any:
+    """A free row lies on its margin, where f(x) = (Kβ)ᵢ + b = targetᵢ. So b = gᵢ; take their mean.
+
+    With no free row the conditions only bound b, and it is the middle of what they allow.
+    """
+    count = free.sum(axis=-1)
+    mean = np.vecdot(gradient, free) / np.maximum(count, 1)
+    if count.all():
+        return mean
+    ends = np.array([at_least, at_most])
+    finite = np.isfinite(ends)
+    middle = np.where(finite, ends, 0).sum(axis=0) / np.maximum(finite.sum(axis=0), 1)
+    return np.where(count > 0, mean, middle)[()]
+
+
+def _widest(extremes: list[tuple[Any, Any]]) -> Any:
+    widest = reduce(np.maximum, (top - bottom for top, bottom in extremes), 0.0)
+    return np.fmin(widest, np.inf)  # which turns NaN into ∞: it proves nothing

@@ -1,19 +1,22 @@
 """How loops are compiled, and how their machine code is kept for the next run."""
 
+import ctypes
 import pickle
 import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding
 import numba
 import numpy as np
 from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.serialize import dumps
+from numba.extending import get_cython_function_address
 
 from svmqp import __version__
 from svmqp.runtime.progress import someone_is_watching
@@ -21,19 +24,60 @@ from svmqp.runtime.progress import someone_is_watching
 # "import svmqp.a", or "from svmqp.a import b, c". To parse the files would slow every start.
 _IMPORT = re.compile(r"\n(?:import|from) (svmqp[\w.]*)(?: import (\([^)]*|.*))?")
 
+_REORDER = ("contract", "reassoc")
+# A plain 0 has a type of its own, for which Numba would compile a subroutine a second time.
+integer: Any = np.intp
+COMPILING = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
-def compiled(function: Callable[..., Any], fastmath: tuple[str, ...] = ("contract",)) -> Any:
+
+def compiled(
+    function: Callable[..., Any], fastmath: tuple[str, ...] = ("contract",), **options: Any
+) -> Any:
     """Compile on first use, to run without the interpreter lock and with IEEE division."""
-    loop: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=set(fastmath))
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
+    loop: Any = numba.njit(function, error_model="numpy", fastmath=set(fastmath), **options)
     if loop is function:  # NUMBA_DISABLE_JIT=1; machine code would not warn of an overflow
         return np.errstate(all="ignore")(function)
-    loop._cache = _DiskCache(function, fastmath)
+    if not options.get("no_cpython_wrapper"):
+        loop._cache = _DiskCache(function, fastmath)
+        loop.compile = partial(_on_a_roomy_stack, loop.compile)
     return loop
 
 
 def compiled_sum(function: Callable[..., Any]) -> Any:
     """Like `compiled`, and free to reorder additions, without which a sum cannot vectorise."""
-    return compiled(function, ("contract", "reassoc"))
+    return compiled(function, _REORDER)
+
+
+def in_place(function: Callable[..., Any]) -> Any:
+    """Like `compiled`, for a loop that makes no new array. It need not count references to the
+    others then, which halves the time of compiling it."""
+    return compiled(function, _nrt=False)
+
+
+def subroutine(function: Callable[..., Any]) -> Any:
+    """Like `in_place`, for a loop that only compiled code calls. Its sums may be reordered."""
+    return compiled(function, _REORDER, _nrt=False, no_cpython_wrapper=True)
+
+
+def _on_a_roomy_stack(function: Callable[..., Any], *arguments: Any) -> Any:
+    """CPython maps and unmaps memory whenever calls cross the end of a 16 kB piece of its stack.
+    Numba's deep recursion can lose half its time to that, unless a huge frame brings a huge piece.
+    """
+    return function(*arguments)
+
+
+_on_a_roomy_stack.__code__ = _on_a_roomy_stack.__code__.replace(co_stacksize=2**16)
+
+
+def lapack_routine(name: str, arguments: int) -> Any:
+    """One of SciPy's, for compiled code to call with the addresses of its arguments."""
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    if not COMPILING:
+        return ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * arguments)(address)
+    # Called by name, for machine code that holds an address cannot be kept for the next run.
+    llvmlite.binding.add_symbol(f"svmqp_{name}", address)
+    return numba.types.ExternalFunction(f"svmqp_{name}", numba.void(*[numba.intp] * arguments))
 
 
 class _DiskCache(NullCache):

@@ -4,11 +4,10 @@ import pickle
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from itertools import cycle
 from typing import Any, TypeVar
 
-from svmqp.runtime.machine import thread_count
+from svmqp.runtime.hardware import dask_worker, thread_count
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 
@@ -16,21 +15,18 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def _cluster() -> Any:
+def cluster() -> Any:
     """The Dask client of `joblib.parallel_config(backend="dask")`, unless we are on its worker."""
-    if "distributed" not in sys.modules:
+    if "distributed" not in sys.modules or dask_worker() is not None:
         return None
     from joblib.parallel import get_active_backend
 
-    with suppress(ValueError):  # which says that this is no worker
-        sys.modules["distributed"].get_worker()
-        return None
     return getattr(get_active_backend()[0], "client", None)
 
 
 def slots(team: Team) -> int:
     """How many parts can run at once."""
-    client = _cluster()
+    client = cluster()
     return team.threads if client is None else max(1, sum(client.nthreads().values()))
 
 
@@ -43,7 +39,7 @@ def fan_out(
     threads: bool = True,
 ) -> None:
     """Call `finished(index, result)` as each item is done. `job` holds the data, and pickles."""
-    client = _cluster() if len(items) > 1 else None
+    client = cluster() if len(items) > 1 else None
     if client is None:
 
         def run(index: int) -> None:

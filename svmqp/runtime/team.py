@@ -15,6 +15,7 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that it is limited too)
 from threadpoolctl import ThreadpoolController
 
+from svmqp import tuning
 from svmqp.runtime.arrays import Array, aligned
 
 Item = TypeVar("Item")
@@ -60,7 +61,10 @@ if hasattr(os, "register_at_fork"):
 
 
 class Team:
-    """A context in which `map` runs on several threads. No thread outlives it."""
+    """A context in which `map` runs on several threads. No thread outlives it.
+
+    NumPy does not warn of overflow within it: that shows in the certificate, or as an error.
+    """
 
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads
@@ -70,11 +74,14 @@ class Team:
 
     def __enter__(self) -> Self:
         _blas.hold()
+        self._quiet = np.errstate(all="ignore")
+        self._quiet.__enter__()
         return self
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         self._failure = self._failure or error
         self._workspaces.clear()
+        self._quiet.__exit__(None, None, None)
         try:
             if self._pool is not None:
                 self._pool.shutdown(cancel_futures=True)
@@ -82,6 +89,7 @@ class Team:
             _blas.release()
 
     def _begin(self) -> None:
+        np.seterr(all="ignore")
         with _blas.lock:
             if _blas.holders:
                 _blas.limit()
@@ -92,12 +100,10 @@ class Team:
             raise CancelledError
 
     def share(self, items: int, cost: float) -> int:
-        """How many items make a task, if each costs that many multiplications by BLAS.
-
-        A task should outlast waking (or starting) a thread, yet be short enough for Ctrl-C.
-        """
-        even = -(-items // (2 * self.threads - 2 or 1))
-        return max(1, int(min(max(even, (1e7 if self._pool else 6e7) / cost), 4e9 / cost)))
+        """How many items make a task, if each has that cost."""
+        even, (least, most) = -(-items // (2 * self.threads - 2 or 1)), tuning.TASK_COST
+        least = least if self._pool else tuning.FIRST_TASK_COST
+        return max(1, int(min(max(even, least / cost), most / cost)))
 
     def workspace(self, purpose: str, size: int, dtype: Any) -> Array:
         """Memory that is this thread's until it asks again for that purpose.
@@ -107,9 +113,8 @@ class Team:
         key, needed = (threading.get_ident(), purpose), size * np.dtype(dtype).itemsize
         if len(self._workspaces.get(key, ())) < max(1, needed):
             # It only takes up room as it is written, so leave some to grow into.
-            self._workspaces[key] = aligned(
-                np.empty, max(needed, min(4 * needed, 2**27)) + 1, np.uint8
-            )
+            room = min(tuning.CACHE_GROWTH * needed, tuning.WORKSPACE_BYTES)
+            self._workspaces[key] = aligned(np.empty, max(needed, room) + 1, np.uint8)
         return self._workspaces[key][:needed].view(dtype)
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -1,86 +1,92 @@
-"""The working-set loop: choose rows, solve their block, update the gradient, test optimality."""
+"""The working-set loop: test optimality, choose a block, solve it, update the gradient."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import numpy as np
 
-from svmqp.runtime.arrays import Array
-from svmqp.solvers.cached_point import CachedPoint
-from svmqp.solvers.linear_point import LinearPoint
-from svmqp.solvers.point import Block, Point
-from svmqp.solvers.run import Answer, Run
-from svmqp.solvers.separability import require_separable
-from svmqp.solvers.working_set import WorkingSet, contenders
+from svmqp import tuning
+from svmqp.runtime.arrays import TINY, Array
+from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.run import Answer, Engine, Run
+from svmqp.solvers.separability import require_separable_near
+from svmqp.solvers.working_set import WorkingSet
 
 
-class Engine(NamedTuple):
-    solve: Callable[[Block, float, Run], Answer]
-    attempts: int  # setbacks that it may have before another engine takes over
-    factorises: bool  # then a block's cost grows with the cube of its size
+def descend(
+    point: Iterate, engine: Engine, tol: float, run: Run, shrunk: bool = False
+) -> tuple[Iterate, bool]:
+    """Move until the point is optimal within `tol`, or as nearly as rounding allows.
 
-
-def descend(point: Point, engine: Engine, tol: float, run: Run, inner: bool = False) -> bool:
-    """Move `point` until it is optimal within `tol`, or as nearly as rounding allows.
-
-    Returns False if a limit or the engine's failure ended it sooner.
+    Also returns whether it got there, and was not stopped by a limit or the engine's failure.
     """
-    working_set = WorkingSet(point, engine.factorises)
-    setbacks = 0
+    working_set, setbacks = WorkingSet(point, engine), 0
     while True:
-        if not inner:
-            point.refresh()
-        violation, aim = point.violation(), tol if inner else point.aim(tol)
-        run.record(violation, point.beta)
-        if _settled(point, aim):
-            return True
-        setbacks += engine.attempts * working_set.is_stuck(point)
+        # 1. Test optimality.
+        point = point if shrunk else point.refreshed()
+        tolerance = tol if shrunk else point.tolerance(tol)
+        run.record(point.violation, point.beta)
+        if _has_converged(point, tolerance):
+            return point, True
+        stuck = working_set.is_stuck(point) or setbacks >= engine.attempts
         # Even a run that is out of time gets one round, so that its model is usable.
-        if setbacks >= engine.attempts or (run.limit_reached() and run.iterations):
-            return False
-        noise = float(point.floor.min())
-        aim = max(0.6 * aim - 2 * noise, noise / 2, 1e-300)  # with room to spare, to save a round
+        if stuck or (run.limit_reached() and (run.iterations or run.overdue())):
+            return point, False
+        noise = float(point.error.min())
+        tolerance = max(tuning.TOLERANCE_SHARE * tolerance - 2 * noise, noise / 2, TINY)
 
-        if isinstance(point, CachedPoint | LinearPoint) and working_set.may_shrink(violation, aim):
-            variables = contenders(point)
-            if len(variables) < 0.3 * len(point.beta):
-                # Shrinking: the other rows look settled, so their g can wait for these.
-                part = point.narrowed(variables)
-                setbacks += 0 if descend(part, engine, aim, run, inner=True) else engine.attempts
-                point.move(variables, part.beta, part.w)
-                continue
+        # Shrinking: where most variables look settled, their g can wait for the others.
+        if (unsettled := working_set.unsettled(point, tolerance)) is not None:
+            part, converged = descend(point.shrunk(unsettled), engine, tolerance, run, shrunk=True)
+            point = move_in_time(point, point.beta_with(unsettled, part.beta), run, part.w)
+            setbacks += 0 if converged else engine.attempts
+            continue
 
+        # 2. Choose a block, and 3. solve it.
         variables, depth = working_set.choose(point)
-        block, iterations = point.restrict(variables), run.iterations
-        run.budget = working_set.budget
-        answer = engine.solve(block, max(depth * violation, aim), run)
-        gave_up = not (answer.reached or working_set.falls_back())
-        if block.problem.hard and gave_up and not run.limit_reached():
-            require_separable(block)
-        step = answer.beta - block.beta
-        working_set.adapt(point, step, run.iterations - iterations)
-        if _accept(point, block, variables, answer, step):
-            setbacks += gave_up * (engine.attempts if working_set.whole else 1)
-        else:
-            setbacks = engine.attempts
+        block, before = point.block(variables), run.iterations
+        tolerance = max(depth * point.violation, tolerance)
+        answer = engine.solve(block, tolerance, working_set.budget, run)
+        setback = working_set.learn(point, block, answer, run.iterations - before)
+        if setback and point.problem.hard and not run.limit_reached():
+            require_separable_near(point, block)
+
+        # 4. Update the gradient.
+        better = _improved(point, variables, block, answer)
+        setbacks += setback if better else engine.attempts
+        point = better or point
 
 
-def _settled(point: Point, aim: float) -> bool:
-    violation, doubt = point.violation(), 2 * point.floor.max()
-    if abs(violation - aim) > doubt:
-        return violation < aim
-    return point.violation(+1) <= aim or point.violation(-1) <= 0
+def _has_converged(point: Iterate, tolerance: float) -> bool:
+    doubt = 2 * point.error.max()
+    if abs(point.violation - tolerance) > doubt:
+        return point.violation < tolerance
+    return doubt < np.inf and (point.worst_violation <= tolerance or point.least_violation <= 0)
 
 
-def _accept(point: Point, block: Block, variables: Array, answer: Answer, step: Array) -> bool:
-    """Move to the engine's answer, unless that is no better."""
-    before, level = point.copy(), block.problem.per_variable(block.conditions.levels)
-    if answer.gradient is None:
-        point.move(variables, answer.beta, answer.w)
-    else:
-        point.tally(variables, step)
-        point.place(answer.beta, answer.gradient)
+def _improved(point: Iterate, variables: Array, block: Iterate, answer: Answer) -> Iterate | None:
+    """The point at the engine's answer, or None if that is no better."""
+    whole = len(variables) == len(point.beta)  # then the block has all the rows that g needs
+    new = point.moved(point.beta_with(variables, answer.beta), answer.w, block.K if whole else None)
     # For a quadratic, the gain is the step times the mean of the two gradients.
-    gain = step @ ((before.gradient[variables] + point.gradient[variables]) / 2 - level)
-    if gain > 0 or point.violation() < before.violation():
-        return True
-    vars(point).update(vars(before))
-    return False
+    slope = block.conditions.residual + (new.gradient[variables] - block.gradient) / 2
+    return (
+        new if (answer.beta - block.beta) @ slope > 0 or new.violation < point.violation else None
+    )
+
+
+def move_in_time(point: Iterate, beta: Array, run: Run, w: Array | None = None) -> Iterate:
+    """`point.moved` for a step so long that `time_limit` may end it.
+
+    The step is taken in interleaved parts. If time runs out, those that were taken stand for the
+    rest: g is then an estimate, good for an intercept but for no certificate.
+    """
+    movers = (beta != point.beta).nonzero()[-1]
+    parts = int(len(movers) * point.K.costs.row // tuning.TASK_COST[1])
+    if parts < 2 or run.goal.deadline == np.inf or point.w is not None or beta.ndim > 1:
+        return point.moved(beta, w)
+    start = point
+    for done in range(1, parts + 1):
+        some = movers[done - 1 :: parts]
+        point = point.moved(point.beta_with(some, beta[some]))
+        if done < parts and run.limit_reached() and run.overdue():
+            gradient = start.gradient + (point.gradient - start.gradient) * parts / done
+            return start.but(beta=beta, gradient=gradient, known_error=np.full(len(beta), np.inf))
+    return point

@@ -3,6 +3,8 @@
 If we knew which variables are free, the optimum would be one linear solve away: make their g
 equal. So take that Newton step, but stop at the first bound in the way and fix that variable.
 After a full step, free the fixed variable that violates the conditions most, and repeat.
+
+This one takes every care, and compiles nothing. `active_set.py` is the quick one of stacks.
 """
 
 from typing import NamedTuple
@@ -10,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas
 
-from svmqp.runtime.arrays import EPS, Array
-from svmqp.solvers.interior import damped_cholesky
-from svmqp.solvers.linear_point import LinearPoint
-from svmqp.solvers.point import Block, Point, submatrix
-from svmqp.solvers.run import Answer, Run
+from svmqp import tuning
+from svmqp.runtime.arrays import EPS, Array, submatrix
+from svmqp.solvers.interior import cholesky
+from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.run import Answer, Engine, Run
 
-FLOP_LIMIT = 3e10
+LEAST_CURVATURE = 1e-200  # a step divided by it still fits in float64
+NEGLIGIBLE = 64 * EPS  # of Σ|β|: rounding alone can leave a multiplier this far from its bound
 
 
 class _Direction(NamedTuple):
@@ -26,24 +29,19 @@ class _Direction(NamedTuple):
 
 
 def polish(
-    block: Block, aim: float, run: Run, start: Block | None = None, patience: int | None = None
+    block: Iterate, tolerance: float, budget: int | None, run: Run, start: Iterate | None = None
 ) -> Answer:
-    """Go from `start`, or from where the block is, for at most `patience` steps."""
-    point, problem = (start or block).copy(), block.problem
-    heaviest = point.weight()
-    free = problem.free(point.beta)
+    """Go from `start`, or from where the block is."""
+    point = start or block
+    heaviest, free = point.mass, block.problem.free(point.beta)
     full_step, best_residual, strikes, flops = False, np.inf, 0, 0.0
-    for _ in range(patience or 50 + 4 * len(free)):
-        heaviest = max(heaviest, point.weight())
-        if point.w is None and heaviest > 16 * point.weight():  # g still bears that rounding
-            beta, point, heaviest = point.beta, block.copy(), point.weight()
-            point.move(np.arange(len(beta)), beta)
-        noise = point.floor / 16  # the floor is a cautious bound: try to get below it
-        if (
-            point.violation(-1 / 16) <= 0
-            or flops > FLOP_LIMIT
-            or run.limit_reached() == "time_limit"
-        ):
+    for _ in range(budget or tuning.POLISH_STEPS[0] + tuning.POLISH_STEPS[1] * len(free)):
+        heaviest = max(heaviest, point.mass)
+        if point.w is None and heaviest > tuning.ROUNDING_CAUTION * point.mass:
+            point, heaviest = block.moved(point.beta), point.mass  # g still bore that rounding
+        noise = point.error / tuning.ROUNDING_CAUTION
+        exact = point.conditions.violation_with(-noise) <= 0
+        if exact or flops > tuning.POLISH_FLOPS or run.limit_reached() == "time_limit":
             break
         if full_step or not free.any():
             excess = _excess(point, free) - noise
@@ -54,41 +52,44 @@ def polish(
             else:  # the last solve was inexact: refine it for as long as that helps
                 strikes += not residual < best_residual / 2
                 best_residual = min(best_residual, residual)
-                if strikes > 3:
+                if strikes > tuning.POLISH_STRIKES:
                     break
         try:
-            full_step = _newton_step(point, free)
+            point, full_step = _newton_step(point, free)
         except ArithmeticError:  # an indefinite kernel
             break
         flops += np.count_nonzero(free) ** 3 / 3
-    return Answer(point.beta, reached=point.violation(-1) <= aim, w=point.w)
+    return Answer(point.beta, reached=point.least_violation <= tolerance, w=point.w)
 
 
-def _pivots(point: Block, free: Array) -> list[int | None]:
+POLISH = Engine(polish, np.inf, attempts=2, factorises=True)
+
+
+def _pivots(point: Iterate, free: Array) -> list[int | None]:
     """In each group, the free variable with the smallest kernel values: its g is the sharpest."""
-    size = np.where(free, point.problem.magnitude, np.inf)
+    size = np.where(free, point.K.magnitude, np.inf)
     return [
         group.start + int(size[group].argmin()) if free[group].any() else None
         for group in point.problem.groups
     ]
 
 
-def _excess(point: Block, free: Array) -> Array:
-    """How far each g lies on the wrong side of its group's level."""
+def _excess(point: Iterate, free: Array) -> Array:
+    """How far each g lies on the wrong side of its group's b."""
     problem, g = point.problem, point.gradient
-    middles = point.conditions.levels
+    middles = point.conditions.intercepts
     pivots = _pivots(point, free)
-    level = problem.per_variable(
+    b = problem.per_variable(
         [
             middle if pivot is None else g[pivot]
             for middle, pivot in zip(middles, pivots, strict=True)
         ]
     )
-    return np.maximum(point.conditions.rising - level, level - point.conditions.falling)
+    return np.maximum(point.conditions.rising - b, b - point.conditions.falling)
 
 
-def _newton_step(point: Block, free: Array) -> bool:
-    """Move the free variables. Returns False if one met a bound, and takes it out of `free`."""
+def _newton_step(point: Iterate, free: Array) -> tuple[Iterate, bool]:
+    """Move the free variables, and say if all the way. One that meets a bound leaves `free`."""
     problem = point.problem
     # Each group's sum stays fixed because its pivot gives up whatever the others gain.
     chosen = _pivots(point, free)
@@ -96,13 +97,13 @@ def _newton_step(point: Block, free: Array) -> bool:
     pivot_of = np.full(len(free), problem.per_variable([pivot or 0 for pivot in chosen]))
     others = np.flatnonzero(free & (pivot_of != np.arange(len(free))))
     if not len(others):
-        return True
+        return point, True
     partner = pivot_of[others]
     slope = point.gradient[others] - point.gradient[partner]
-    if isinstance(point, LinearPoint) and point.kernel_floor().max() > 1e-9:
+    if point.w is not None and point.kernel_error.max() > tuning.BLURRED_ERROR:
         direction = _from_features(point, others, partner, slope)
     else:
-        direction = _from_kernel(point.K, others, partner, slope)
+        direction = _from_kernel(point.K.matrix, others, partner, slope)
 
     variables = np.concatenate([others, pivots])
     step = np.concatenate([direction.beta, [-direction.beta[partner == p].sum() for p in pivots]])
@@ -115,9 +116,9 @@ def _newton_step(point: Block, free: Array) -> bool:
     blocked = room <= length
     beta = np.clip(beta + length * step, problem.lower[variables], problem.upper[variables])
     w = None if direction.w is None or point.w is None else point.w + length * direction.w
-    point.move(variables, np.where(blocked, bound, beta), w)
     free[variables[blocked]] = False
-    return not blocked.any()
+    beta = point.beta_with(variables, np.where(blocked, bound, beta))
+    return point.moved(beta, w), not blocked.any()
 
 
 def _from_kernel(K: Array, others: Array, partner: Array, slope: Array) -> _Direction:
@@ -128,14 +129,14 @@ def _from_kernel(K: Array, others: Array, partner: Array, slope: Array) -> _Dire
         cross = K[pivot, others] - K[pivot, partner] / 2
         blas.dger(-1.0, mine, cross, a=H.T, overwrite_a=True)
         blas.dger(-1.0, cross, mine, a=H.T, overwrite_a=True)
-    # Where H is singular the dust makes the step huge, and so it runs to a bound, as it should.
-    dust = 8 * EPS * (np.abs(K[others, others]) + np.abs(K[partner, partner])) + 1e-200
-    return _Direction(damped_cholesky(H, np.zeros(len(H)), dust)(slope))
+    # Where H is singular the damping makes the step huge, and so it runs to a bound, as it should.
+    rounding = 8 * EPS * (np.abs(K[others, others]) + np.abs(K[partner, partner]))
+    return _Direction(cholesky(H, 0, rounding + LEAST_CURVATURE)(slope))
 
 
-def _from_features(point: LinearPoint, others: Array, partner: Array, slope: Array) -> _Direction:
+def _from_features(point: Iterate, others: Array, partner: Array, slope: Array) -> _Direction:
     """The same step for H = DDᵀ, from an SVD of D, which has twice the digits that H would."""
-    D = point.Z.prepared(others) - point.Z.prepared(partner)
+    D = point.K.features(others) - point.K.features(partner)
     try:
         U, S, Vt = np.linalg.svd(D, full_matrices=False)
     except np.linalg.LinAlgError as error:
@@ -145,22 +146,21 @@ def _from_features(point: LinearPoint, others: Array, partner: Array, slope: Arr
     inside = slope @ U
     flat = slope - U @ inside  # the part along which β can slide without changing w
     flat -= U @ (flat @ U)
-    if np.abs(flat).max() > 8 * point.floor.max() + 1e-9 * np.abs(slope).max():
+    if np.abs(flat).max() > 8 * point.error.max() + tuning.BLURRED_ERROR * np.abs(slope).max():
         return _Direction(flat, np.inf, None if not rank else np.zeros_like(point.w))
     return _Direction(U @ (inside / S**2), 1.0, (inside / S) @ Vt)
 
 
-def snap(point: Point) -> None:
-    """Put multipliers that only rounding keeps off a bound onto it.
+def snapped(point: Iterate) -> Iterate:
+    """With the multipliers that only rounding keeps off a bound put onto it.
 
     Otherwise one of them could pass for free and decide the intercept.
     """
-    problem, beta = point.problem, point.beta
-    bound = problem.nearest_bound(beta)
+    beta, bound = point.beta, point.problem.nearest_bound(point.beta)
     distance = np.abs(beta - bound)
-    dust = np.flatnonzero((distance > 0) & (distance <= 64 * EPS * np.abs(beta).sum()))
-    if len(dust):
-        trial = point.copy()
-        trial.move(dust, bound[dust], point.w)
-        if trial.violation() <= point.violation() + 128 * point.floor.min():
-            point.place(trial.beta, trial.gradient)
+    near = (distance > 0) & (distance <= NEGLIGIBLE * np.abs(beta).sum())
+    if not near.any():
+        return point
+    trial = point.moved(np.where(near, bound, beta), point.w)
+    harmless = trial.violation <= point.violation + 2 * NEGLIGIBLE / EPS * point.error.min()
+    return trial if harmless else point

@@ -1,10 +1,10 @@
 """The engine "primal": for a linear kernel, cvxopt solves for w itself.
 
-    minimise    ½‖w‖² + Σ capᵢ ξᵢ + Σ total·level
-    subject to  signᵢ (zᵢ·w + level − targetᵢ) + ξᵢ ≥ 0,   ξᵢ ≥ 0
+    minimise    ½‖w‖² + Σ capᵢ ξᵢ + Σ total·b
+    subject to  signᵢ (zᵢ·w + b − targetᵢ) + ξᵢ ≥ 0,   ξᵢ ≥ 0
 
-with one level (intercept) for each group. The multipliers of the first constraints are α.
-Eliminating ξ leaves a Newton system in w and the levels alone, so a step costs O(nd²), and K,
+with one intercept b for each group. The multipliers of the first constraints are α.
+Eliminating ξ leaves a Newton system in w and b alone, so a step costs O(nd²), and K,
 whose rounding ruins the dual on unscaled data, is never formed.
 """
 
@@ -12,20 +12,25 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
 
+from svmqp import tuning
 from svmqp.problem.dual import Problem
-from svmqp.runtime.arrays import Array, row_slices
-from svmqp.solvers.interior import Programme, damped_cholesky, minimise
+from svmqp.runtime.arrays import EPS, Array, row_slices
+from svmqp.solvers.interior import cholesky, minimise
 from svmqp.solvers.run import Run
 
 
-class Plane(NamedTuple):
+class PrimalAnswer(NamedTuple):
     w: Array
-    levels: list[float]
+    intercepts: list[float]
     beta: Array
 
 
-def primal(problem: Problem, Z: Array, run: Run, outside: Array | None = None) -> Plane | None:
+def primal(
+    problem: Problem, Z: Array, run: Run, outside: Array | None = None
+) -> PrimalAnswer | None:
     """`Z` has the features of each variable; `outside` is Σβz over rows that were left out."""
     (n, d), hard = Z.shape, problem.hard
     unknowns = d + len(problem.groups)
@@ -35,10 +40,10 @@ def primal(problem: Problem, Z: Array, run: Run, outside: Array | None = None) -
     spread[spread == 0] = spread.max() or 1
     size = float(spread @ spread)
     offset = float(problem.target.mean())
-    pull = float(np.abs(problem.target - offset).mean()) or size * float(np.mean(problem.cap))
-    C = pull / size if hard else float(np.mean(problem.cap))
+    scale = float(np.abs(problem.target - offset).mean()) or size * float(np.mean(problem.cap))
+    C = scale / size if hard else float(np.mean(problem.cap))
 
-    # Row i of M, times the unknowns u = (w, levels), is signᵢ (zᵢ·w + level).
+    # Row i of M, times the unknowns u = (w, b), is signᵢ (zᵢ·w + b).
     M = np.zeros((n, unknowns))
     np.divide(Z, spread, out=M[:, :d])
     for k, group in enumerate(problem.groups):
@@ -46,10 +51,10 @@ def primal(problem: Problem, Z: Array, run: Run, outside: Array | None = None) -
     M *= problem.sign[:, None]
 
     slacks = 0 if hard else n
-    P = np.concatenate([pull / (C * spread**2), np.zeros(unknowns - d + slacks)])
+    P = np.concatenate([scale / (C * spread**2), np.zeros(unknowns - d + slacks)])
     drawn = np.zeros(d) if outside is None else outside / spread
     q = np.concatenate([-drawn, problem.totals, problem.cap[:slacks]]) / C
-    h = np.concatenate([-problem.sign * (problem.target - offset) / pull, np.zeros(slacks)])
+    h = np.concatenate([-problem.sign * (problem.target - offset) / scale, np.zeros(slacks)])
 
     def G(x: Array) -> Array:
         margins, slack = M @ x[:unknowns], x[unknowns:]
@@ -65,8 +70,9 @@ def primal(problem: Problem, Z: Array, run: Run, outside: Array | None = None) -
             scaled = M[rows] * (both[rows] ** -0.5)[:, None]
             return scaled.T @ scaled
 
-        S = sum(run.team.map(gram, row_slices(n, min(unknowns, 32))), np.zeros((unknowns, 1)))
-        inverse = damped_cholesky(S, P[:unknowns], 1e-15 * S.diagonal())
+        parts = row_slices(n, min(unknowns, tuning.PRIMAL_TASK_FEATURES))
+        S = sum(run.team.map(gram, parts), np.zeros((unknowns, 1)))
+        inverse = cholesky(S, P[:unknowns], 4 * EPS * S.diagonal())
 
         def solve(r: Array, s: Array) -> tuple[Array, Array]:
             if hard:
@@ -78,11 +84,13 @@ def primal(problem: Problem, Z: Array, run: Run, outside: Array | None = None) -
         return solve
 
     no_equality = np.zeros((0, len(q))), np.zeros(0)
-    optimum = minimise(Programme(P.__mul__, q, G, G_transposed, h, *no_equality, factor), 1e-8, run)
+    inequalities = LinearOperator((len(h), len(q)), G, G_transposed, dtype=float)
+    matrices = sparse.diags_array(P), q, inequalities, h, *no_equality
+    optimum = minimise(matrices, factor, tuning.PRIMAL_ACCURACY, run)
     if optimum is None:
         return None
     alpha = np.where(optimum.tight[:n], C * optimum.z[:n], 0)
     if not hard:  # a row with slack is at its cap
         alpha = np.where(~optimum.tight[n:] & (alpha > problem.cap / 2), problem.cap, alpha)
-    w, levels = pull * optimum.x[:d] / spread, offset + pull * optimum.x[d:unknowns]
-    return Plane(w, levels.tolist(), problem.feasible(problem.sign * alpha))
+    w, b = scale * optimum.x[:d] / spread, offset + scale * optimum.x[d:unknowns]
+    return PrimalAnswer(w, b.tolist(), problem.feasible(problem.sign * alpha))

@@ -1,109 +1,100 @@
-"""The engine "qp": the dual of one block, solved by `cvxopt.solvers.qp` and then polished.
-
-The matrices are those of `problem/textbook.py`. But G is only ±I, so each Newton system comes
-down to one Cholesky factorisation of P plus a diagonal, where cvxopt's own solver would
-multiply dense 2n x n matrices.
-"""
+"""The engine "qp": the dual of one block, solved by `cvxopt.solvers.qp` and then polished."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import blas
 
-from svmqp.runtime.arrays import Array
-from svmqp.solvers.interior import Programme, damped_cholesky, minimise
-from svmqp.solvers.point import Block
-from svmqp.solvers.polish import polish
-from svmqp.solvers.run import Answer, Run
+from svmqp import tuning
+from svmqp.kernels.convexity import centred
+from svmqp.problem.dual import Problem
+from svmqp.problem.matrices import DualQP, six_matrices
+from svmqp.runtime.arrays import EPS, Array
+from svmqp.solvers.interior import Optimum, cholesky, minimise
+from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.polish import LEAST_CURVATURE, polish
+from svmqp.solvers.run import Answer, Engine, Run
 
 
-def qp(block: Block, aim: float, run: Run) -> Answer:
-    problem, size = block.problem, len(block.beta)
-    programme, unit = dual_programme(block)
-    inside = np.minimum(0.3, problem.cap / unit / 2)
-    # The polish needs only to be told which bounds hold, and four digits usually settle that.
-    for accuracy, start in ((1e-4, inside), (1e-9, None)):
-        optimum = minimise(programme, accuracy, run, start)
-        point = block.copy()
-        if optimum is not None:
-            # An interior point only nears its bounds. Put it on them, for exact zeros.
-            alpha = np.clip(unit * optimum.x, 0, problem.cap)
-            at_zero = optimum.tight[:size] & (alpha < 0.1 * alpha.max())
-            at_cap = optimum.tight[-size:] & (alpha > 0.9 * problem.cap)
-            alpha = np.where(at_cap, problem.cap, np.where(at_zero, 0, alpha))
-            point.move(np.arange(size), problem.feasible(problem.sign * alpha))
+def qp(block: Iterate, tolerance: float, budget: int | None, run: Run) -> Answer:
+    problem, K = _on_its_own(block, run.goal.definite)
+    dual = six_matrices(problem, K)
+    dual, unit = _in_units_near_one(dual, block, K)
+    factor = partial(_newton_system, dual, np.empty_like(K))
+    inside = np.minimum(tuning.QP_START, problem.cap / unit / 2)
+
+    # The polish needs only to be told which bounds hold. A rough solve mostly settles that.
+    rough, fine = tuning.QP_ACCURACIES
+    for accuracy, start, steps in (rough, inside, tuning.QP_FIRST_POLISH), (fine, None, None):
+        optimum = minimise(dual, factor, accuracy, run, start)
+        point = block if optimum is None else block.moved(_on_bounds(problem, optimum, unit))
         if run.limit_reached():
             return Answer(point.beta, reached=False, w=point.w)
-        answer = polish(block, aim, run, point, patience=30 if start is not None else 4 * size)
+        answer = polish(block, tolerance, steps, run, start=point)
         if answer.reached:
             break
     return answer
 
 
-def dual_programme(block: Block) -> tuple[Programme, float]:
-    """The block's dual in x = α / unit, and that unit."""
-    problem, K, size = block.problem, block.K, len(block.beta)
-    sign, hard = problem.sign, problem.hard
-    if not problem.gram.kernel.surely_definite:
+QP = Engine(qp, np.inf, attempts=2, factorises=True)
+
+
+def _on_its_own(block: Iterate, definite: bool) -> tuple[Problem, Array]:
+    """The block as a convex problem in itself, and its K. A small fit is one already."""
+    problem, K = block.problem, block.K.matrix
+    if not definite:
         K = centred(K)
-
-    # The fixed variables act through the gradient: the block's own target is g + Kβ.
-    target = problem.target
-    if block.outside:
-        target = block.gradient + K @ block.beta - problem.per_variable(block.conditions.levels)
-    elif K is not block.K:
-        target = block.gradient + K @ block.beta
-
-    # cvxopt has absolute floors in its tolerances, so choose units in which α and the objective
-    # are near 1. α is near C if the classes overlap, and near 1/curvature if they do not.
-    diagonal = K.diagonal()
-    curvature = max(float(diagonal.mean() - K.mean()), 1e-16 * diagonal.max(), 1e-200)
-    C = float(problem.cap.mean())
-    pull = float(np.abs(target).mean()) or curvature * float(np.abs(block.beta).mean()) or 1.0
-    if hard:
-        unit = max(pull / curvature, float(np.abs(block.beta).max()))
-    else:
-        unit = min(C, np.sqrt(C * pull / curvature))
-
-    P = K * (sign * (unit / pull))
-    P *= sign[:, None]
-    q = -sign * target / pull
-    h = np.zeros(size) if hard else np.concatenate([np.zeros(size), problem.cap / unit])
-    A = np.zeros((len(problem.groups), size))
-    for k, group in enumerate(problem.groups):
-        A[k, group] = sign[group]
-    b = np.array(problem.totals) / unit
-
-    def G(x: Array) -> Array:
-        return -x if hard else np.concatenate([-x, x])
-
-    def G_transposed(z: Array) -> Array:
-        return -z if hard else z[size:] - z[:size]
-
-    dust, space = 1e-14 * np.abs(P.diagonal()), np.empty_like(P)
-
-    def factor(d: Array) -> Callable[[Array, Array], tuple[Array, Array]]:
-        barrier = (1 / d).reshape(-1, size).sum(axis=0)  # Gᵀ diag(1/d) G is diagonal
-        inverse = damped_cholesky(P, barrier, dust, space)
-        through_A = np.array([inverse(row) for row in A])
-        schur = through_A @ A.T
-        schur_inverse = 1 / schur if len(A) == 1 else np.linalg.inv(schur)
-
-        def solve(r: Array, s: Array) -> tuple[Array, Array]:
-            y = schur_inverse @ (through_A @ r - s)
-            return inverse(r) - y @ through_A, y
-
-        return solve
-
-    return Programme(partial(blas.dsymv, 1.0, P.T), q, G, G_transposed, h, A, b, factor), unit
+    elif not block.fixed_mass:
+        return problem, K
+    # The variables outside act through the gradient: the block's own target is g + Kβ.
+    gradient = block.conditions.residual if block.fixed_mass else block.gradient
+    return replace(problem, target=gradient + K @ block.beta), K
 
 
-def centred(K: Array) -> Array:
-    """A kernel with the same effect on every step whose entries sum to zero.
+def _in_units_near_one(dual: DualQP, block: Iterate, K: Array) -> tuple[DualQP, float]:
+    """The same programme in x = α / unit, and that unit.
 
-    It is definite if K is definite along such steps, which is all that convexity needs.
+    cvxopt has absolute floors in its tolerances, so α and the objective had best be near 1.
+    α is near C if the classes overlap, and near slope/curvature if they do not.
     """
-    means = K.mean(axis=0)
-    result = K - means - means[:, None] + means.mean()
-    return result + abs(result.trace()) / len(K) ** 2
+    P, q, G, h, A, b = dual
+    diagonal, size = K.diagonal(), np.abs(block.beta)
+    curvature = max(diagonal.mean() - K.mean(), EPS * diagonal.max(), LEAST_CURVATURE)
+    slope = np.abs(q).mean() or curvature * size.mean() or 1.0
+    C = block.problem.cap.mean()
+    if block.problem.hard:
+        unit = max(slope / curvature, size.max())
+    else:
+        unit = min(C, np.sqrt(C * slope / curvature))
+    P *= unit / slope
+    return DualQP(P, q / slope, G, h / unit, A, b / unit), float(unit)
+
+
+def _newton_system(
+    dual: DualQP, space: Array, d: Array
+) -> Callable[[Array, Array], tuple[Array, Array]]:
+    """G is only ±I, so Gᵀ diag(1/d) G is diagonal, and one Cholesky factorisation does what
+    cvxopt's own solver would multiply dense 2n x n matrices for."""
+    P, A = dual.P, dual.A
+    barrier = (1 / d).reshape(-1, len(P)).sum(axis=0)
+    inverse = cholesky(P, barrier, 64 * EPS * np.abs(P.diagonal()), space)
+    through_A = np.array([inverse(row) for row in A])
+    schur = through_A @ A.T
+    schur_inverse = 1 / schur if len(A) == 1 else np.linalg.inv(schur)
+
+    def solve(r: Array, s: Array) -> tuple[Array, Array]:
+        y = schur_inverse @ (through_A @ r - s)
+        return inverse(r) - y @ through_A, y
+
+    return solve
+
+
+def _on_bounds(problem: Problem, optimum: Optimum, unit: float) -> Array:
+    """β from cvxopt's x. An interior point only nears its bounds, so put it on them."""
+    alpha, n = np.clip(unit * optimum.x, 0, problem.cap), len(problem)
+    at_zero = optimum.tight[:n] & (alpha < tuning.AT_BOUND * alpha.max())
+    at_cap = optimum.tight[-n:] & (alpha > (1 - tuning.AT_BOUND) * problem.cap)
+    return problem.feasible(
+        problem.sign * np.where(at_cap, problem.cap, np.where(at_zero, 0, alpha))
+    )

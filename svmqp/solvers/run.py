@@ -1,35 +1,42 @@
-"""What the loop and an engine tell each other."""
+"""What a solver is asked for, and the tally that it keeps on the way."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmqp import tuning
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
+from svmqp.solvers.iterate import Iterate
+
+
+class Goal(NamedTuple):
+    solver: str = "auto"
+    tol: float = 1e-3
+    exact: bool = False  # whether to go on past `tol`, to the optimum itself
+    definite: bool = True  # whether K is known to be positive semi-definite
+    convex: bool | None = True  # whether it is along feasible steps; None: not known
+    max_iter: float = np.inf
+    deadline: float = np.inf  # on the clock of time.time, which a cluster shares
+    margin: Callable[[Iterate], Any] | None = None  # if that is an unknown, which `tol` could blur
 
 
 @dataclass
 class Run:
-    """The limits and the tally of solving one problem."""
+    """The solving of one problem, or of one stack."""
 
+    goal: Goal
     team: Team
     progress: Progress
-    convex: bool | None = True  # None: not known
-    max_iter: float = np.inf
-    deadline: float = np.inf  # on the clock of time.time
     warm: bool = False  # whether the start is near the optimum
     iterations: int = 0
-    budget: int | None = None  # of SMO steps for the current block, if not the usual
     engines: list[str] = field(default_factory=list)
     history: list[tuple[int, float]] = field(default_factory=list)  # iterations, violation
     beta: Array | None = None  # as last recorded
-
-    def again(self, warm: bool) -> "Run":
-        """A new run under the same limits."""
-        return Run(self.team, self.progress, self.convex, self.max_iter, self.deadline, warm)
 
     def record(self, violation: float, beta: Array) -> None:
         self.history.append((self.iterations, violation))
@@ -40,22 +47,32 @@ class Run:
             return "starting"
         return f"violation {self.history[-1][1]:.2g}, {np.count_nonzero(self.beta)} support vectors"
 
-    def limit_reached(self) -> str | None:
-        """The name of the limit that ends this run, if any. Long loops call this often."""
+    def limit_reached(self) -> str:
+        """The name of the limit that ends this run, or "". Long loops call this often."""
         self.team.check()
         self.progress.show(self.describe)
-        if self.iterations >= self.max_iter:
+        if self.iterations >= self.goal.max_iter:
             return "max_iter"
-        return "time_limit" if time.time() >= self.deadline else None
+        return "time_limit" if time.time() >= self.goal.deadline else ""
 
-    def steps_left(self, wanted: int) -> int:
-        return int(min(wanted, self.max_iter - self.iterations))
+    def overdue(self) -> bool:
+        """Whether there is not even time left to make the model usable."""
+        return time.time() >= self.goal.deadline + tuning.GRACE_SECONDS
+
+    def steps_left(self, wanted: float) -> int:
+        return int(min(wanted, self.goal.max_iter - self.iterations))
 
 
 class Answer(NamedTuple):
     """An engine's new multipliers for a block."""
 
     beta: Array
-    reached: bool  # whether it met the aim that it was given
-    w: Array | None = None  # a linear kernel's w, where that is known better than Σβx
-    gradient: Array | None = None  # of the whole problem, if the engine had all the rows for it
+    reached: bool  # whether it met the tolerance that it was given
+    w: Array | None = None  # a linear kernel's w, where that is known better than by Zᵀβ
+
+
+class Engine(NamedTuple):
+    solve: Callable[[Iterate, float, int | None, Run], Answer]  # block, tolerance, budget of steps
+    largest_block: float
+    attempts: int  # setbacks that it may have before another engine takes over
+    factorises: bool  # then a block's cost grows with the cube of its size

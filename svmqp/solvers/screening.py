@@ -9,20 +9,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmqp import tuning
 from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
-from svmqp.solvers.primal import Plane, primal
+from svmqp.solvers.primal import PrimalAnswer, primal
 from svmqp.solvers.run import Run
 
 
-def screened_primal(problem: Problem, Z: Array, run: Run, exact: bool = True) -> Plane | None:
+def screened_primal(
+    problem: Problem, Z: Array, run: Run, exact: bool = True
+) -> PrimalAnswer | None:
     n, d = Z.shape
-    size = 2000 + int(4 * np.sqrt(n * d))  # the rough plane is off by about √(d/n)
-    if problem.hard or n < 4 * size:
+    every = tuning.SCREENING_SAMPLE
+    size = tuning.SCREENED_ROWS + int(every * np.sqrt(n * d))  # the plane is off by about √(d/n)
+    if problem.hard or n < every * size:
         return primal(problem, Z, run)
-    sample = np.sort(np.random.default_rng(0).choice(n, n // 4, replace=False))
-    quarter = problem.restrict(sample, np.zeros(n))
-    quarter = replace(quarter, cap=4 * quarter.cap, totals=problem.totals)
+    sample = np.sort(np.random.default_rng(0).choice(n, n // every, replace=False))
+    quarter = problem.part(sample, problem.totals)
+    quarter = replace(quarter, cap=every * quarter.cap)
     plane = screened_primal(quarter, Z[sample], run, exact=False) if _can_sum(quarter) else None
     if plane is None:
         return primal(problem, Z, run)
@@ -34,13 +38,10 @@ def screened_primal(problem: Problem, Z: Array, run: Run, exact: bool = True) ->
     while size < n / 2 and not run.limit_reached():
         chosen[nearest[:size]] = True
         variables, beta = chosen.nonzero()[0], np.where(chosen, 0, fixed)
-        rest = [
-            total - beta[g].sum() for g, total in zip(problem.groups, problem.totals, strict=True)
-        ]
-        block = replace(problem.restrict(variables, beta), totals=tuple(rest))
+        block = problem.part(variables, np.subtract(problem.totals, problem.sums(beta)))
         found = primal(block, Z[variables], run, outside=beta @ Z) if _can_sum(block) else None
         wrong = ~chosen if found is None else ~chosen & (rough * _shortfall(problem, Z, found) < 0)
-        if found is None or np.count_nonzero(wrong) > size / 8:  # the band was too narrow
+        if found is None or np.count_nonzero(wrong) > tuning.SCREENING_MISSES * size:
             size *= 2
             continue
         beta[variables] = found.beta
@@ -53,8 +54,8 @@ def screened_primal(problem: Problem, Z: Array, run: Run, exact: bool = True) ->
     return primal(problem, Z, run)
 
 
-def _shortfall(problem: Problem, Z: Array, plane: Plane) -> Array:
-    return problem.sign * (problem.target - Z @ plane.w - problem.per_variable(plane.levels))
+def _shortfall(problem: Problem, Z: Array, plane: PrimalAnswer) -> Array:
+    return problem.sign * (problem.target - Z @ plane.w - problem.per_variable(plane.intercepts))
 
 
 def _can_sum(problem: Problem) -> bool:

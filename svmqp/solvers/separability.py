@@ -11,73 +11,90 @@ the rows with uᵢ > 0 are a proof that anyone can check.
 import numpy as np
 from scipy.linalg import lapack
 
+from svmqp import tuning
 from svmqp.errors import NotSeparableError
-from svmqp.runtime.arrays import EPS, Array
-from svmqp.solvers.linear_point import LinearPoint
-from svmqp.solvers.point import Block, Point
+from svmqp.runtime.arrays import EPS, Array, evenly_spread
+from svmqp.solvers.iterate import Iterate
 
-WORK = 2**29  # rows times features squared
+NNLS_ITERATIONS = 30  # for each row; SciPy's three give up on degenerate data
+SHORT_PROOF = 32  # rows: nobody checks a longer one by hand
+SWAMPED = 1 / 16  # rounding in g, beside a margin of 1
 
 
-def require_separable(block: Block) -> None:
+def require_separable_near(point: Iterate, block: Iterate) -> None:
+    """Try the block on which an engine has failed."""
+    require_separable(block)
+
+
+def require_separable(block: Iterate) -> None:
     """Raise `NotSeparableError` if the rows of this block already rule out a hard margin."""
-    from scipy.optimize import nnls
-
-    problem = block.problem
-    if problem.gram.dtype != np.float64:  # too coarse to judge; the fit goes on in float64
+    problem, linear = block.problem, block.w is not None
+    if block.K.approximate:  # too coarse to judge; the fit goes on in float64
         return
-    if isinstance(block, LinearPoint):
-        features, lengths, resolution = _linear_features(block)
-    else:
-        features, lengths, resolution = _kernel_features(block)
+    features, lengths, resolution = (_linear_features if linear else _kernel_features)(block)
 
     # NNLS cannot be interrupted, so give it no more than a fraction of a second's work.
     (present,) = problem.cap.nonzero()
-    count = min(len(present), WORK // max(1, features.shape[1]) ** 2)
-    if count <= features.shape[1] and (count < len(present) or not isinstance(block, LinearPoint)):
+    count = min(len(present), tuning.SEPARABILITY_COST // max(1, features.shape[1]) ** 2)
+    if count <= features.shape[1] and (count < len(present) or not linear):
         return
-    rows = present[np.linspace(0, len(present) - 1, count).astype(np.intp)]
+    rows = present[evenly_spread(len(present), count)]
     features, lengths, sign = features[rows], lengths[rows], problem.sign[rows]
     gain = sign * problem.target[rows]  # for classes, 1
 
     # Dividing a column by its length only rescales its u, and evens out the rounding.
     system = np.vstack([features.T * sign, sign, gain / (np.abs(gain).max() or 1)]) / lengths
-    goal = np.zeros(len(system))
-    goal[-1] = 1
-    try:
-        u, _ = nnls(system, goal, maxiter=30 * len(sign))
-    except RuntimeError:  # no verdict
+    if (proof := _proof(system, np.arange(count), resolution)) is None:
         return
-    miss = np.linalg.norm(system[:-1] @ u)
-    if system[-1] @ u > 0.5 and miss <= resolution * u.sum():
-        raise NotSeparableError(problem.gram.rows[problem.row[rows[u > 1e-14 * u.max()]]])
+    raise NotSeparableError(problem.row[rows[_shortened(system, proof, resolution)]])
 
 
-def require_resolved(point: Point) -> None:
+def _shortened(system: Array, proof: Array, resolution: float) -> Array:
+    """Some rows may only be making up for rounding."""
+    for k in reversed(range(len(proof) if 2 < len(proof) <= SHORT_PROOF else 0)):
+        if (shorter := _proof(system, np.delete(proof, k), resolution)) is not None:
+            return _shortened(system, shorter, resolution)
+    return proof
+
+
+def _proof(system: Array, columns: Array, resolution: float) -> Array | None:
+    """The columns with u > 0, the largest first, if system·u = (0, …, 0, 1) for some u ≥ 0."""
+    from scipy.optimize import nnls
+
+    part, goal = system[:, columns], np.eye(len(system))[-1]
+    try:
+        u, _ = nnls(part, goal, maxiter=NNLS_ITERATIONS * len(columns))
+    except RuntimeError:  # no verdict
+        return None
+    if not (part[-1] @ u > 0.5 and np.linalg.norm(part[:-1] @ u) <= resolution * u.sum()):
+        return None
+    return columns[np.argsort(-u)[: np.count_nonzero(u)]]
+
+
+def require_resolved(point: Iterate) -> None:
     """The last word on a hard margin that could not be proven.
 
     If α has grown until rounding is as large as the margin, α itself is such a u.
     """
-    if point.floor.min() > 1 / 16 or not point.violation() < np.inf:
-        problem = point.problem
-        raise NotSeparableError(problem.gram.rows[problem.row[point.beta != 0]])
+    if point.error.min() > SWAMPED or not point.violation < np.inf:
+        raise NotSeparableError(point.problem.row[point.beta != 0])
 
 
-def _linear_features(block: LinearPoint) -> tuple[Array, Array, float]:
+def _linear_features(block: Iterate) -> tuple[Array, Array, float]:
     """Separability does not depend on the features' units, so give them all the same."""
-    Z = block.Z.prepared(slice(None))
+    Z = block.K.features(slice(None))
     Z = Z - Z.mean(axis=0)
     spread = np.abs(Z).max(axis=0)
     Z = Z / np.where(spread > 0, spread, 1)
     return Z, np.ones(len(Z)), 256 * EPS * np.sqrt(1 + Z.shape[1])
 
 
-def _kernel_features(block: Block) -> tuple[Array, Array, float]:
+def _kernel_features(block: Iterate) -> tuple[Array, Array, float]:
     """Rows F with FFᵀ = K up to rounding, by pivoted Cholesky."""
-    problem, K = block.problem, block.K
+    problem, K = block.problem, block.K.matrix
     diagonal = K.diagonal()
     gain = problem.sign * problem.target
-    same = diagonal[:, None] + diagonal - 2 * K <= 8 * EPS * problem.magnitude**2
+    same = diagonal[:, None] + diagonal - 2 * K <= 8 * EPS * block.K.magnitude**2
     twins = (
         same
         & np.outer(problem.cap > 0, problem.cap > 0)
@@ -85,7 +102,7 @@ def _kernel_features(block: Block) -> tuple[Array, Array, float]:
         & (gain[:, None] + gain > 0)
     )
     if twins.any():  # the shortest proof: one point with two labels
-        raise NotSeparableError(problem.gram.rows[problem.row[np.argwhere(twins)[0]]])
+        raise NotSeparableError(problem.row[np.argwhere(twins)[0]])
 
     typical = float(np.median(np.abs(diagonal))) or 1.0
     lengths = np.sqrt(1 + np.abs(diagonal) / typical)

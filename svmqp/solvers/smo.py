@@ -6,63 +6,67 @@ cut short at the bounds. As in libsvm (Fan, Chen and Lin, 2005), i has the large
 variables that can rise, and j promises the largest gain, slope²/curvature.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from svmqp.kernels.loops import add_rows
+from svmqp import tuning
 from svmqp.kernels.panel_loops import one_row
-from svmqp.kernels.panels import PanelGram, Source
-from svmqp.runtime.arrays import Array
-from svmqp.runtime.compiler import compiled
-from svmqp.solvers.point import Block
-from svmqp.solvers.run import Answer, Run
+from svmqp.kernels.panels import PanelSource
+from svmqp.runtime.arrays import EPS, TINY, Array
+from svmqp.runtime.compiler import in_place, subroutine
+from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.run import Answer, Engine, Run
 
 f32, i32 = np.float32, np.int32
 
-INDEX_BITS = i32(2**13 - 1)  # so a block has at most 8,192 variables
+LARGEST_BLOCK = 2**13  # a variable's number must fit in the lowest bits of a key
+INDEX_BITS = i32(LARGEST_BLOCK - 1)
 NO_KEY = i32(-(2**31))
 BARRED = f32(-1e38)  # added to the score of a variable that cannot move that way
+FLAT = 1e-20  # of the typical curvature: as good as none
+UNBOUNDED = 1e150  # a β that no bound has stopped
 
 
-def smo(block: Block, aim: float, run: Run, finer: float = 0) -> Answer:
-    """Step until the violation is below `aim`, or give up once the QP engine would be cheaper.
+class StoredSource(NamedTuple):
+    """A block's row k as values[slots[k]][columns] − offset.
 
-    Then spend a few times as many steps on reaching `finer`: an easy problem is exact by then.
+    SMO uses only differences of K, so float32 need not spend its digits on what they all share.
     """
+
+    values: Array
+    slots: Array
+    columns: Array
+    offset: float
+
+
+def smo(block: Iterate, tolerance: float, budget: int | None, run: Run) -> Answer:
+    """Step until the violation is below `tolerance`, or the QP engine would be cheaper."""
     problem, size = block.problem, len(block.beta)
-    kernel = block.guide or block.kernel
-    if isinstance(kernel, PanelGram):  # most rows are never touched: compute them on demand
-        (source, K), diagonal = kernel.source(run.team), kernel.diagonal()
-        slots = np.full(size + 1, -1)  # the last entry is the last slot that was handed out
-    else:
-        source, K, slots = None, block.K, np.arange(size + 1)
-        if block.sketch is not None:  # good for five digits; the next round adds five more
-            K, aim = block.sketch, max(aim, 1e-5 * block.violation())
-        diagonal = K.diagonal().copy()
-    beta, g = block.beta.copy(), block.gradient
-    # Only differences of g matter. Taking out its level leaves float32 its digits for them.
-    g = (g - problem.per_variable(block.conditions.levels)).astype(K.dtype, copy=False)
+    K, slots, source, diagonal = block.K.rows()
+    # Only differences of g matter. Taking b out leaves float32 its digits for them.
+    beta, g = block.beta.copy(), block.conditions.residual.astype(K.dtype)
     bounds = problem.lower, problem.upper, np.array([0, *(group.stop for group in problem.groups)])
-    budget = run.budget or 20_000 + size**2 // 4
+    barred = np.empty((2, size), f32)
+    left = budget or int(tuning.SMO_STEPS[0] + tuning.SMO_STEPS[1] * size**2)
     while True:
-        allowed = run.steps_left(min(budget, 2**26 // size))  # return often, for Ctrl-C
-        steps = _steps(K, slots, source, diagonal, beta, g, *bounds, aim, allowed)
+        allowed = run.steps_left(min(left, tuning.SMO_CALL_VALUES // size))
+        steps, _ = take_steps(
+            K, slots, source, None, diagonal, beta, g, *bounds, tolerance, allowed, *barred
+        )
         run.iterations += steps
-        budget -= steps
-        if steps < allowed or not budget or run.limit_reached():
+        left -= steps
+        if steps < allowed or not left or run.limit_reached():
             break
-    if finer and steps < allowed:
-        more = run.steps_left(3 * steps + 100)
-        run.iterations += _steps(K, slots, source, diagonal, beta, g, *bounds, finer, more)
-    if problem.hard and not np.abs(beta).max() < 1e150:  # no bound stopped a step
+    if problem.hard and not np.abs(beta).max() < UNBOUNDED:
         return Answer(block.beta, reached=False)
-    gradient = None
-    if block.whole and source is not None:  # these rows are full ones: spare computing them again
-        moved, gradient = (beta != block.beta).nonzero()[0], block.gradient.copy()
-        add_rows(gradient, K, slots[moved], (block.beta - beta)[moved], 0)
-    return Answer(beta, reached=steps < allowed, gradient=gradient)
+    return Answer(beta, reached=steps < allowed)
 
 
-@compiled
+SMO = Engine(smo, LARGEST_BLOCK, attempts=1, factorises=False)
+
+
+@subroutine
 def _key(score: np.float32, index: np.int32) -> np.int32:
     """An integer that sorts like `score` and holds `index` in its lowest bits.
 
@@ -73,43 +77,59 @@ def _key(score: np.float32, index: np.int32) -> np.int32:
     return i32((ordered & ~INDEX_BITS) | index)
 
 
-@compiled
-def _slot(k: int, K: Array, slots: Array, source: Source | None) -> np.uintp:
-    """Where K holds the row of variable k, computed now if this is its first use."""
-    if source is not None and slots[k] < 0:
-        slots[-1] += 1
-        slots[k] = slots[-1]
-        one_row(K[slots[k]], source.table, source.rows[k], source.panels, source.shifts)
-    return np.uintp(slots[k])
+@subroutine
+def _barred(beta: float, lower: float, upper: float) -> tuple[np.float32, np.float32]:
+    return f32(0) if beta < upper else BARRED, f32(0) if beta > lower else BARRED
 
 
-@compiled
-def _steps(
+@subroutine
+def _make_row(
+    k: int, K: Array, slots: Array, panels: PanelSource | None, stored: StoredSource | None
+) -> None:
+    """Put the row of variable k into the next free slot of K."""
+    slots[-1] += 1
+    slots[k] = slots[-1]
+    row = K[slots[k]]
+    if panels is not None:
+        one_row(row, panels.table, panels.rows[k], panels.panels, panels.shifts)
+    if stored is not None:
+        values, columns = stored.values[stored.slots[k]], stored.columns
+        for j in range(len(row)):
+            row[j] = values[np.uintp(columns[j])] - stored.offset
+
+
+@in_place
+def take_steps(
     K: Array,
     slots: Array,
-    source: Source | None,
+    panels: PanelSource | None,
+    stored: StoredSource | None,
     diagonal: Array,
     beta: Array,
     g: Array,
     lower: Array,
     upper: Array,
     ends: Array,
-    aim: float,
+    tolerance: float,
     allowed: int,
-) -> int:
+    cannot_rise: Array,
+    cannot_fall: Array,
+) -> tuple[int, float]:
+    """Change β and g in place. Returns the number of steps, and about the violation left."""
     real = K.dtype.type
-    cannot_rise, cannot_fall = np.empty(len(g), f32), np.empty(len(g), f32)
-    typical = 1e-300
-    for k in range(len(g)):
-        cannot_rise[k] = f32(0) if beta[k] < upper[k] else BARRED
-        cannot_fall[k] = f32(0) if beta[k] > lower[k] else BARRED
-        typical += abs(diagonal[k]) / len(g)
-    # Scores are float32 whatever K is, so they are measured in units that keep them near 1.
-    per_aim, per_typical = real(1 / aim), real(1 / typical)
-    lowest = np.zeros(len(ends), K.dtype)  # of each group's g, as last seen
     i = j = np.intp(0)
-    row_i = row_j = _slot(i, K, slots, source)
-    step = real(0)
+    if slots[i] < 0:
+        _make_row(i, K, slots, panels, stored)
+    row_i = row_j = np.uintp(slots[i])
+    typical = TINY  # curvature
+    for k in range(len(g)):
+        cannot_rise[k], cannot_fall[k] = _barred(beta[k], lower[k], upper[k])
+        typical += abs(diagonal[0] + diagonal[k] - 2 * K[row_i, k])
+    typical /= len(g)
+    # Scores are float32 whatever K is, so they are measured in units that keep them near 1.
+    per_tolerance, per_typical = real(1 / tolerance), real(1 / typical)
+    low = other_low = real(0)  # the least g of this group and of the other one, as last seen
+    step, worst = real(0), f32(1)
 
     for count in range(allowed):
         best, worst = NO_KEY, f32(0)
@@ -117,47 +137,52 @@ def _steps(
             start, stop = np.uintp(ends[group]), np.uintp(ends[group + 1])
 
             # Apply the last step to g, and in the same pass find the largest g that can rise.
-            top, low = NO_KEY, lowest[group]
+            if len(ends) > 2:
+                low, other_low = other_low, low
+            top = NO_KEY
             for k in range(start, stop):
                 g[k] -= step * (K[row_i, k] - K[row_j, k])
-                top = max(top, _key(f32((g[k] - low) * per_aim) + cannot_rise[k], i32(k)))
+                top = max(top, _key(f32((g[k] - low) * per_tolerance) + cannot_rise[k], i32(k)))
             up = np.intp(top & INDEX_BITS)
             if top == NO_KEY or cannot_rise[up]:
                 continue
 
             # Find its best partner, and the steepest slope, which is the violation.
-            row, g_up, k_up = _slot(up, K, slots, source), g[up], diagonal[up]
+            if slots[up] < 0:
+                _make_row(up, K, slots, panels, stored)
+            row, g_up, k_up = np.uintp(slots[up]), g[up], diagonal[up]
             partner, steepest = NO_KEY, i32(0)
             for k in range(start, stop):
-                slope = f32((g_up - g[k]) * per_aim) + cannot_fall[k]
+                slope = f32((g_up - g[k]) * per_tolerance) + cannot_fall[k]
                 bend = f32((k_up + diagonal[k] - real(2) * K[row, k]) * per_typical)
-                gain = slope * abs(slope) / (bend if bend > f32(1e-20) else f32(1e-20))
+                gain = slope * abs(slope) / (bend if bend > f32(FLAT) else f32(FLAT))
                 partner = max(partner, _key(gain, i32(k)))
                 steepest = max(steepest, f32(slope).view(np.int32))
             violation = i32(steepest).view(np.float32)
-            lowest[group] = g_up - violation * aim
             # The keys keep ten bits of g − low, so a far `low` may have hidden the true top.
-            worst = max(worst, violation, f32(abs(g_up - low) * per_aim) * f32(1 / 8))
+            worst = max(worst, violation, f32(abs(g_up - low) * per_tolerance) * f32(1 / 8))
+            low = real(g_up - violation * tolerance)
             if violation > 0 and partner > best:
                 best, i, j = partner, up, np.intp(partner & INDEX_BITS)
-        if not worst > 0.99:
-            return count
+        if not worst > 0.99:  # the tolerance, less what the keys' ten bits may hide
+            return count, tolerance
         if best == NO_KEY:  # nothing to do but look again
             step = real(0)
             continue
 
-        row_i, row_j = _slot(i, K, slots, source), _slot(j, K, slots, source)
+        if slots[j] < 0:
+            _make_row(j, K, slots, panels, stored)
+        row_i, row_j = np.uintp(slots[i]), np.uintp(slots[j])
         curvature = np.float64(K[row_i, i]) - K[row_i, j] + (K[row_j, j] - K[row_j, i])
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
-        length = (np.float64(g[i]) - g[j]) / (curvature if curvature > 0 else 1e-16 * typical)
+        length = (np.float64(g[i]) - g[j]) / (curvature if curvature > 0 else EPS * typical)
         length = min(length, room_i, room_j)
         beta[i] = upper[i] if length == room_i else min(beta[i] + length, upper[i])
         beta[j] = lower[j] if length == room_j else max(beta[j] - length, lower[j])
-        for moved in (i, j):
-            cannot_rise[moved] = f32(0) if beta[moved] < upper[moved] else BARRED
-            cannot_fall[moved] = f32(0) if beta[moved] > lower[moved] else BARRED
+        cannot_rise[i], cannot_fall[i] = _barred(beta[i], lower[i], upper[i])
+        cannot_rise[j], cannot_fall[j] = _barred(beta[j], lower[j], upper[j])
         step = real(length)
 
     for k in range(len(g)):  # leave g in step with β for the next call
         g[k] -= step * (K[row_i, k] - K[row_j, k])
-    return allowed
+    return allowed, np.float64(worst) * tolerance

@@ -11,7 +11,6 @@ import numpy as np
 from svmqp.estimators.svm import SVM
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.team import Team
-from svmqp.training.data import prepare
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +35,8 @@ class KnownProblem:
     @property
     def K(self) -> Array:
         """The kernel matrix."""
-        model = SVM(**self.params)
         with Team() as team:
-            settings = model.kernel, model.gamma, model.degree, model.coef0
-            return prepare(self.X, np.ones(len(self.y)), *settings, team).gram(team).matrix(team)
+            return SVM(**self.params)._problem(self.X, self.y, None, team, False)[1].matrix(team)
 
     @property
     def upper(self) -> Array:

@@ -1,12 +1,14 @@
-"""What to tell a user whose fit is valid, but can hardly be what was meant.
+"""What to tell a user whose fit can hardly be what was meant, or has fallen short.
 
-Each function looks only at y, so it can speak before the work starts. It returns the cause and
-the caller's `remedy`, or None if there is nothing to say.
+Each function returns the cause and a remedy in the caller's terms, or None if there is nothing to
+say. Those that look only at y can speak before the work starts.
 """
 
 import numpy as np
 
+from svmqp.problem.certificate import Certificate
 from svmqp.runtime.arrays import Array
+from svmqp.training.spec import Spec
 
 FEW_CLASSES = 20  # so many are fitted in no time, and may be a rating scale
 LONE_SHARE = 0.1  # of the classes; measurements thin out into values that occur once
@@ -47,3 +49,30 @@ def targets_inside_tube(
         f"The targets span only {high - low:g}. They all fit inside the tube of epsilon = "
         f"{epsilon:g} on either side, {outcome} {remedy}"
     )
+
+
+def shortfall(
+    certificate: Certificate,
+    spec: Spec,
+    scaler: str = "StandardScaler",
+    resume: str = "Raise it, or fit again with warm_start=True to go on from here.",
+) -> str | None:
+    """For a fit that did not reach `tol`."""
+    advice = {
+        "max_iter": f"The fit stopped at max_iter={spec.max_iter}. {resume}",
+        "time_limit": f"The fit stopped at time_limit={spec.time_limit}. {resume}",
+        "rounding": (
+            "Rounding in float64 puts tol out of reach: the kernel values times the multipliers "
+            f"are too large. Scale the features ({scaler}), lower C, gamma or degree, or raise tol."
+        ),
+        "stalled": (
+            "The solver stopped making progress on this ill-conditioned problem. Scale the "
+            f"features ({scaler}), or lower C."
+        ),
+    }.get(certificate.status)
+    if advice is None:
+        return None
+    if certificate.checked == "no":
+        return f"{advice} There was no time to compute the KKT violation."
+    violation = certificate.kkt_violation + certificate.error_bound
+    return f"{advice} The KKT violation may be {violation:.2g}, against tol={spec.tol:g}."

@@ -5,121 +5,183 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.problem.certificate import shortfall
+from svmqp import tuning
+from svmqp.kernels.pairwise import PrecomputedGram
+from svmqp.operators.shared_rows import SharedRows
+from svmqp.problem.dual import Problem
+from svmqp.problem.formulations import Formulation
 from svmqp.runtime.arrays import Array
-from svmqp.solvers.cached_point import CachedPoint
-from svmqp.solvers.point import Point
-from svmqp.solvers.route import roughly
+from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.loop import descend
 from svmqp.solvers.run import Run
-from svmqp.training.labels import Labelled
-from svmqp.training.machine import decisions_at
+from svmqp.solvers.smo import SMO
+from svmqp.solvers.solve import solve
+from svmqp.solvers.stack import CONVERGED, OperatorFor, descend_stack, solve_stack
+from svmqp.training.training_set import TrainingSet
 
-FOLDS = 5
+NO_FOLD = -1
 DOUBT = 0.5  # imagined rows of either class that went the other way (Jeffreys' prior)
-FOLD_TOL = 0.05  # decisions this close are as good as exact for fitting two numbers
+NEWTON_STEPS, FIRST_SLOPE = 50, 2.0  # in units of the decisions' spread
+LEAST_GAIN = 1e-4  # in the log likelihood: a step that promises less is not taken
+FLAT = 1e-6  # a slope that only breaks ties
 
 
-def stratified_folds(labels: Array, random: np.random.RandomState) -> Array:
-    """The fold of each row. Each class is shuffled and dealt out in turn."""
-    order = np.lexsort((random.permutation(len(labels)), labels))
-    fold = np.empty(len(labels), np.intp)
-    fold[order] = (np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])) % FOLDS
-    return fold
+def calibration_folds(data: TrainingSet, seed: Any) -> Array:
+    """The fold of each row that has weight: each class is shuffled and dealt out in turn.
 
-
-def calibration_folds(given: Labelled, seed: Any) -> Array:
-    """Folds of the rows that have weight. With no seed they are the same every time."""
+    With no seed they are the same every time.
+    """
     random = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed or 0)
-    fold, present = np.full(len(given.labels), -1), given.weight > 0
-    fold[present] = stratified_folds(given.labels[present], random)
+    rows = np.flatnonzero(data.weight)
+    rows = rows[np.lexsort((random.permutation(len(rows)), data.y[rows]))]
+    fold, labels = np.full(len(data.y), NO_FOLD), data.y[rows]
+    fold[rows] = (np.arange(len(rows)) - labels.searchsorted(labels)) % tuning.CALIBRATION_FOLDS
     return fold
+
+
+def decisions_at(
+    formulation: Formulation, problem: Problem, gradient: Array, b: list[Any]
+) -> Array:
+    """f(x) of each variable, held out or not: Kβ is t − g."""
+    intercept, margin = formulation.intercept(problem, b), np.abs(formulation.margin(problem, b))
+    values = problem.target - gradient + np.asarray(intercept)[..., None]
+    return (
+        values / np.where(margin > 0, margin, 1)[..., None] if formulation.finds_margin else values
+    )
 
 
 def calibrate(
-    solved: Point, weight: Array, fold: Array, solver: str, run: Run
-) -> tuple[float, float]:
+    formulation: Formulation,
+    solved: Iterate,
+    data: TrainingSet,
+    folds: Array,
+    run: Run,
+    operator_for: OperatorFor,
+) -> Array:
     """The sigmoid, from each row's decision by a model that has not seen it.
 
     Leaving out a row that is no support vector changes nothing, so its decision stands. The
     support vectors are left out a fold at a time: their caps go to zero, the rows near the margin
     make up for them, and their new decisions are in the gradient.
 
-    `weight` is the sample weight alone. A class weight moves the boundary, but makes its class
-    no more common.
+    Only sample weights count rows here. A class weight moves the boundary, but makes its class no
+    more common.
     """
-    decisions, near = decisions_at(solved), _near_margin(solved)
-    part = _part(solved, near)
+    whole, gradient = solved.problem, solved.gradient.copy()
+    decisions = decisions_at(formulation, whole, gradient, solved.conditions.intercepts)
+    near, part = _near_margin(solved, run)
     problem, alpha = part.problem, np.abs(part.beta)
-    fold = np.where(alpha > 0, fold[near], -1)
-    for side in (problem.sign < 0, problem.sign > 0):
-        if np.ptp(fold[side]) == 0:  # a class cannot do without its only row
-            fold[side] = -1
-    for k in range(FOLDS):
+    fold = np.where(alpha > 0, folds[problem.row], NO_FOLD)
+    for k in range(tuning.CALIBRATION_FOLDS):
         held_out = fold == k
-        if held_out.any():
-            cap = np.where(held_out, 0, problem.cap)
-            # With nu, Σα falls with the number of rows, and must fit under the caps.
-            room = min(cap[group].sum() for group in problem.groups)
-            total = min(abs(problem.totals[0]) * (1 - alpha @ held_out / alpha.sum()), room)
-            totals = problem.totals if len(problem.groups) == 1 else (-total, total)
-            point = part.relocated(replace(problem, cap=cap, totals=totals))
-            point = roughly(point, solver, FOLD_TOL, run.again(warm=True))
-            decisions[near[held_out]] = decisions_at(point)[held_out]
-    present = weight > 0
-    return fit_sigmoid(decisions[present], solved.problem.sign[present] > 0, weight[present])
-
-
-def _near_margin(solved: Point) -> Array:
-    """The support vectors and, of each class, as many other rows again."""
-    problem, support = solved.problem, solved.beta != 0
-    distance = np.where(support, -np.inf, -shortfall(problem, solved.conditions))
-    count, near = np.count_nonzero(support) // 2 + 32, []
-    for side in (problem.sign < 0, problem.sign > 0):
-        rows = (side & (problem.cap > 0)).nonzero()[0]
-        near.append(rows[np.argsort(distance[rows])[: np.count_nonzero(support[rows]) + count]])
-    return np.sort(np.concatenate(near))
-
-
-def _part(solved: Point, variables: Array) -> Point:
-    if isinstance(solved, CachedPoint) and len(variables) > 1024:
-        return solved.narrowed(variables)
-    block = solved.restrict(variables)
-    if block.w is None:
-        block.kernel = block.K.astype(np.float64)
-    return block
-
-
-def fit_sigmoid(decisions: Array, positive: Array, weight: Array) -> tuple[float, float]:
-    """The slope ≥ 0 and offset for which 1/(1 + exp(−slope·f − offset)) is likeliest."""
-    weight = weight / weight.mean()
-    ones = weight @ positive
-    zeros = len(weight) - ones
-    # Platt's softened targets keep the slope finite when the decisions separate the classes.
-    target = np.where(positive, (ones + DOUBT) / (ones + 2 * DOUBT), DOUBT / (zeros + 2 * DOUBT))
-    centre = decisions.mean()
-    spread = float(np.abs(decisions - centre).mean()) or 1.0
-    f = (decisions - centre) / spread
-    terms = weight * np.array([f, np.ones(len(f)), f * f])
-    goal = terms[:2] @ target
-
-    def loss_at(line: Array) -> tuple[float, Array]:
-        z = (line[0] * f + line[1]).clip(-300, 300)
-        odds = np.exp(z)
-        return float(weight @ np.log(1 + odds) - line @ goal), odds / (1 + odds)
-
-    prior = np.log(goal[1] / (len(f) - goal[1]))
-    line = np.array([2.0, prior])
-    loss, p = loss_at(line)
-    for _ in range(50):  # Newton's method, halving steps that overshoot
-        slope, (b, c, a) = terms[:2] @ p - goal, terms @ (p * (1 - p)) + (0, 1e-9, 1e-9)
-        step = np.array([c * slope[0] - b * slope[1], a * slope[1] - b * slope[0]]) / (
-            a * c - b * b
+        for side in problem.sign < 0, problem.sign > 0:  # a class cannot do without its only row
+            held_out[..., side] &= ((problem.cap > 0) & ~held_out)[..., side].any(-1, keepdims=True)
+        if not held_out.any() or run.overdue():
+            continue
+        cap = np.where(held_out, 0, problem.cap)
+        totals = problem.totals
+        if (
+            formulation.finds_margin
+        ):  # Σα falls with the number of rows, and must fit under the caps
+            kept = 1 - np.vecdot(alpha, held_out) / alpha.sum(axis=-1)
+            half = np.minimum(totals[1] * kept, np.minimum(*problem.sums(cap)))
+            totals = -half, half
+        point = _roughly(
+            part.carried_to(replace(problem, cap=cap, totals=totals)), run, operator_for
         )
-        if not slope @ step > 1e-4:
+        gradient[..., near] = point.gradient
+        unseen = decisions_at(formulation, whole, gradient, point.conditions.intercepts)
+        decisions[..., near] = np.where(held_out, unseen[..., near], decisions[..., near])
+    return fit_sigmoid(decisions, whole.sign > 0, data.sample_weight[whole.row] * (whole.cap > 0))
+
+
+def _near_margin(solved: Iterate, run: Run) -> tuple[Any, Iterate]:
+    """Of a large problem, the support vectors and as many other rows again, and their problem."""
+    problem, support = solved.problem, solved.beta != 0
+    if isinstance(solved.K, SharedRows):
+        return slice(None), solved
+    distance = np.where(support, -np.inf, -solved.conditions.shortfall)
+    spare, sides = np.count_nonzero(support) // 2 + tuning.CALIBRATION_SPARE_ROWS, []
+    for side in problem.sign < 0, problem.sign > 0:
+        rows = (side & (problem.cap > 0)).nonzero()[0]
+        sides.append(rows[np.argsort(distance[rows])[: np.count_nonzero(support[rows]) + spare]])
+    near = np.sort(np.concatenate(sides))
+    if len(near) > tuning.CALIBRATION_STACK_ROWS or solved.w is not None:
+        part = solved.shrunk(near)
+        return near, part.but(known_error=None)
+    block = solved.block(near)
+    if run.goal.solver == "qp":
+        return near, block
+    # The rows that are left out are no support vectors, but float32 has left its mark on g.
+    K = block.K.matrix.astype(np.float64)
+    shared = SharedRows(PrecomputedGram(K), np.arange(len(near)), run.team)
+    shared.hold(K)
+    return near, Iterate(block.problem, shared, block.beta, block.gradient)
+
+
+def _roughly(start: Iterate, outer: Run, operator_for: OperatorFor) -> Iterate:
+    """Solve to a tolerance so coarse that no precision needs checking."""
+    tol = tuning.CALIBRATION_TOL
+    run = Run(
+        outer.goal._replace(tol=tol, exact=False, margin=None), outer.team, outer.progress, True
+    )
+    if isinstance(start.K, SharedRows):
+        point, tally = descend_stack(start, tol, run)
+        settled = (tally["state"] == CONVERGED).all()
+        return point if settled else solve_stack(start, run, operator_for).point
+    if run.goal.solver != "qp":
+        start, converged = descend(start, SMO, tol, run)
+        if converged or start.K.approximate:
+            return start
+    return solve(start, run).point
+
+
+def fit_sigmoid(decisions: Array, positive: Array, weight: Array) -> Array:
+    """The slope ≥ 0 and offset for which 1/(1 + exp(−slope·f − offset)) is likeliest.
+
+    Rows lie along the last axis, and each problem of a stack gets its own.
+    """
+    decisions, weight = np.atleast_2d(decisions, weight)
+    present = weight > 0
+    count = present.sum(axis=1, keepdims=True)
+    weight = weight * (count / weight.sum(axis=1, keepdims=True))
+    ones = (weight @ positive)[:, None]
+    # Platt's softened targets keep the slope finite when the decisions separate the classes.
+    target = np.where(
+        positive, (ones + DOUBT) / (ones + 2 * DOUBT), DOUBT / (count - ones + 2 * DOUBT)
+    )
+    centre = np.vecdot(decisions, present)[:, None] / count
+    f = (decisions - centre) * present
+    spread = np.abs(f).sum(axis=1, keepdims=True) / count
+    spread[spread == 0] = 1
+    f /= spread
+    terms = np.stack([weight * f, weight, weight * f * f], axis=1)
+    goal = np.vecdot(terms[:, :2], target[:, None])
+
+    def loss_at(line: Array) -> tuple[Array, Array]:
+        z = line[:, :1] * f + line[:, 1:]
+        odds = np.exp(np.minimum(z, 300, out=z), out=z)  # which stays within float64
+        return np.vecdot(weight, np.log1p(odds)) - np.vecdot(line, goal), odds / (1 + odds)
+
+    prior = np.log(goal[:, 1] / (count[:, 0] - goal[:, 1]))
+    line = np.stack([np.full(len(prior), FIRST_SLOPE), prior], axis=1)
+    (loss, p), length = loss_at(line), np.ones((len(line), 1))
+    for _ in range(NEWTON_STEPS):  # Newton's method, halving a step that overshoots
+        slope = np.vecdot(terms[:, :2], p[:, None]) - goal
+        b, c, a = np.vecdot(terms, (p * (1 - p) + 1e-9 * FLAT)[:, None]).T
+        step = np.stack(
+            [c * slope[:, 0] - b * slope[:, 1], a * slope[:, 1] - b * slope[:, 0]], axis=1
+        )
+        step /= (a * c - b * b + FLAT**3)[:, None]
+        promising = np.vecdot(slope, step) > LEAST_GAIN
+        if not promising.any():
             break
-        while (trial := loss_at(line - step))[0] > loss and np.abs(step).max() > 1e-9:
-            step /= 2
-        line, (loss, p) = line - step, trial
-    if line[0] <= 0:  # no better than chance: the prior, and the decision only to break a tie
-        line = np.array([1e-6, prior])
-    return float(line[0] / spread), float(line[1] - line[0] * centre / spread)
+        trial = line - length * step
+        trial_loss, trial_p = loss_at(trial)
+        better = promising & (trial_loss <= loss)
+        line[better], loss[better], p[better] = trial[better], trial_loss[better], trial_p[better]
+        length = np.where(better[:, None], 1, length / 4)
+    useless = line[:, 0] <= 0  # no better than chance: the prior, and the decision for a tie
+    line[useless, 0], line[useless, 1] = FLAT, prior[useless]
+    slope = line[:, :1] / spread
+    return np.hstack([slope, line[:, 1:] - slope * centre])

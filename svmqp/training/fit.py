@@ -1,170 +1,192 @@
-"""Solves one problem for each class pair, or a single one if there are no classes."""
+"""The one fit, behind the estimators and the commands alike."""
 
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+import threading
+from typing import Any
 
 import numpy as np
 
-from svmqp.kernels.custom import PrecomputedGram
-from svmqp.kernels.gram import Gram
-from svmqp.kernels.moments import is_wide
-from svmqp.model.voting import class_pairs
+from svmqp import tuning
+from svmqp.kernels.choice import exact_gram, float32_gram
+from svmqp.kernels.convexity import is_convex
+from svmqp.kernels.functions import Kernel
+from svmqp.kernels.gram import BlockGram, Gram
+from svmqp.kernels.moments import Moments, is_wide
+from svmqp.model.fitted import Fitted
+from svmqp.operators.operator import Operator
+from svmqp.operators.shared_rows import PADDING, SharedRows
 from svmqp.problem.dual import Problem
+from svmqp.problem.formulations import Formulation
 from svmqp.runtime.arrays import Array
-from svmqp.runtime.fan_out import fan_out
+from svmqp.runtime.fan_out import cluster, fan_out
+from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
-from svmqp.solvers.convexity import is_convex
-from svmqp.solvers.point import Point
-from svmqp.solvers.route import SMALL
-from svmqp.solvers.run import Run
-from svmqp.solvers.start import point_at
-from svmqp.training.calibration import calibrate
-from svmqp.training.data import Data
-from svmqp.training.machine import Formulation, Machine, machine_at, solved
+from svmqp.solvers import plan
+from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.loop import move_in_time
+from svmqp.solvers.run import Goal, Run
+from svmqp.solvers.solution import Solution
+from svmqp.solvers.solve import solve
+from svmqp.solvers.stack import solve_stack
+from svmqp.training.assembly import Functions, assemble, earlier_beta, functions_of
+from svmqp.training.calibration import calibrate, calibration_folds
+from svmqp.training.jobs import Job, Jobs, Layout
+from svmqp.training.spec import Spec
+from svmqp.training.training_set import TrainingSet
 
 
-@dataclass(frozen=True)
-class Settings:
-    solver: str = "auto"
-    tol: float = 1e-3
-    max_iter: float = np.inf
-    deadline: float = np.inf  # on the clock of time.time, which a cluster shares
-    cache_bytes: int = 2**30
-    verbose: bool | int | None = None
-
-
-class Task(NamedTuple):
-    """The rows of one problem and their y."""
-
-    rows: Array
-    y: Array
-    start: Machine | None = None  # an earlier solution
-    fold: Array | None = None  # of each row, if probabilities are wanted
-    copies: Array | None = None  # how often each row counts in them; by default once
-
-
-def deadline_after(seconds: float | None) -> float:
-    return np.inf if seconds is None else time.time() + seconds
-
-
-def pair_tasks(labels: Array, classes: int, weight: Array) -> list[Task]:
-    """One task for each pair of classes, in which the second class is +1."""
-    members = [((labels == c) & (weight > 0)).nonzero()[0] for c in range(classes)]
-    signs = np.array([-1.0, 1.0])
-    return [
-        Task(
-            np.concatenate([members[a], members[b]]),
-            signs.repeat([len(members[a]), len(members[b])]),
-        )
-        for a, b in zip(*class_pairs(classes), strict=True)
-    ]
-
-
-def train(
-    data: Data,
-    weight: Array,
-    tasks: Sequence[Task],
-    formulation: Formulation,
-    settings: Settings,
-    team: Team,
-    balanced: bool = True,
-) -> list[Machine]:
-    """`balanced` says that the formulation's multipliers sum to zero."""
-    trainer = Trainer(data, weight, tasks, formulation, settings, balanced)
-    trainer.prepare(team)
-    machines: list[Any] = [None] * len(tasks)
-    with Progress(settings.verbose, len(tasks)) as progress:
-        # Threads would only queue for the interpreter if each pair is over in an instant.
-        fan_out(trainer, tasks, team, progress, machines.__setitem__, threads=not trainer.tiny)
-    return machines
+def fit(spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None = None) -> Fitted:
+    """`earlier` is a model to start from."""
+    deadline = spec.deadline()
+    kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
+    trainer = Trainer(spec, data, kernel, columns, deadline, earlier)
+    jobs = trainer.split()
+    found: list[Any] = [None] * len(jobs)
+    with Progress(spec.verbose, sum(len(job.functions) for job in jobs)) as progress:
+        if len(jobs) == 1:
+            found[0] = trainer.train(jobs[0], team, progress)
+        else:
+            trainer.goal(team)  # which prepares the kernel, on all threads
+            fan_out(trainer.train, jobs, team, progress, found.__setitem__, trainer.repays_threads)
+    return assemble(spec, data, kernel, list(filter(None, found)))
 
 
 class Trainer:
-    """What the tasks of a fit share. A copy on another machine prepares its own kernel."""
+    """What the jobs of a fit share. A copy on another machine prepares its own kernel."""
 
     def __init__(
         self,
-        data: Data,
-        weight: Array,
-        tasks: Sequence[Task],
-        formulation: Formulation,
-        settings: Settings,
-        balanced: bool = True,
+        spec: Spec,
+        data: TrainingSet,
+        kernel: Kernel,
+        columns: Moments | None,
+        deadline: float = np.inf,
+        earlier: Fitted | None = None,
     ) -> None:
-        self.data, self.weight, self.formulation = data, weight, formulation
-        self.settings, self.balanced, self.count = settings, balanced, len(tasks)
-        self.large = int(np.count_nonzero(weight)) > SMALL
-        self.tiny = max(len(task.rows) for task in tasks) < 400
-        self.last_task = np.zeros(len(weight), np.intp)  # the same for all rows of a class
-        for k, task in enumerate(tasks if self.tiny else ()):
-            self.last_task[task.rows] = 2 * k + (task.y > 0)
-        self.dtype = np.float32 if self.large and settings.solver != "qp" else np.float64
-        self.prepared: tuple[Gram, bool | None] | None = None
+        self.spec, self.data, self.kernel, self.columns = spec, data, kernel, columns
+        self.deadline, self.earlier, self.jobs = deadline, earlier, Jobs(data)
+        self.formulation, self.rows = spec.formulation, len(self.jobs.present)
+        self.folds = calibration_folds(data, spec.random_state) if spec.probability else None
+        self.at_once = 1  # jobs that share the cache
+        self.__setstate__({})
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "prepared": None}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
-    def prepare(self, team: Team) -> tuple[Gram, bool | None]:
-        """The kernel of all rows, and whether it makes the problems convex."""
-        if self.prepared is None:
-            X, budget = self.data.X, self.settings.cache_bytes
-            gram: Gram
-            if self.tiny and self.count > 10 and is_wide(X) and 8 * X.shape[0] ** 2 <= budget:
-                # Each small sparse product has a large overhead, and pairs share half their values.
-                gram = PrecomputedGram.of(self.data.gram(team), self.last_task.argsort(), team)
-            else:
-                room = 2**27 + budget // 4
-                gram = self.data.gram(team, self.dtype, balanced=self.balanced, room=room)
-            gram.compiles = self.large or self.settings.solver != "qp"
-            sure = gram.kernel.surely_definite
-            self.prepared = gram, sure or is_convex(gram.take(self.weight.nonzero()[0]), team)
-        return self.prepared
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._grams: dict[bool, Gram] = {}
+        self._goal: Goal | None = None
+        self._lock = threading.RLock()
 
-    def begin(
-        self, task: Task, team: Team, progress: Progress, hold: bool = False
-    ) -> tuple[Point, Run]:
-        """The task's starting point."""
-        (gram, convex), settings = self.prepare(team), self.settings
-        if len(task.rows) < len(gram) or (task.rows[1:] < task.rows[:-1]).any():
-            gram = gram.take(task.rows)
-        problem = self.formulation(gram, task.y, self.weight[task.rows])
-        beta = problem.feasible(_resume(problem, task.start, len(self.weight)))
-        point = point_at(
-            problem, beta, settings.cache_bytes // min(team.threads, self.count), team, hold
+    def split(self) -> list[Job]:
+        stacked, shared = plan.largest_stacked(self.spec.solver, self.rows), tuning.EXACT_ROWS
+        if is_wide(self.data.X):  # each small sparse product has a large overhead
+            shared = int((cache_bytes(self.spec.cache_size) / 8) ** 0.5)
+        jobs = self.jobs.split(stacked, shared if cluster() is None else 0)
+        self.at_once, self.all_stacked = len(jobs), all(job.stacked for job in jobs)
+        # Threads would only queue for the interpreter if cvxopt is done with each pair at once.
+        small = self.rows < tuning.THREADED_PAIR_ROWS * self.jobs.classes / 2
+        self.repays_threads = bool(stacked) or not small
+        return jobs
+
+    def train(self, job: Job, team: Team, progress: Progress) -> Functions | None:
+        """The job's decision functions; None if there is no time for them."""
+        run = Run(self.goal(team), team, progress, warm=self.earlier is not None)
+        if self.at_once > 1 and run.overdue():
+            return None
+        layout = self.jobs.layout(job)
+        problem = problem_of(self.formulation, layout, self.data.weight)
+        start = Iterate.at_zero(problem, self.operator(job, layout, team))
+        if self.earlier is None:
+            beta = problem.first_point()
+        else:
+            beta = problem.feasible(earlier_beta(self.earlier, self.data, job, problem))
+        start = move_in_time(start, beta, run) if beta.any() else start
+
+        solution = (
+            solve_stack(start, run, self.loop_operator(team)) if job.stacked else solve(start, run)
         )
-        warm = task.start is not None
-        return point, Run(team, progress, convex, settings.max_iter, settings.deadline, warm)
 
-    def __call__(self, task: Task, team: Team, progress: Progress) -> Machine:
-        (point, run), solver, tol = (
-            self.begin(task, team, progress),
-            self.settings.solver,
-            self.settings.tol,
+        functions = self.read(job, solution, self.data, self.folds, run)
+        progress.advance(run.describe, len(job.functions))
+        return functions
+
+    def read(
+        self, job: Job, solution: Solution, data: TrainingSet, folds: Array | None, run: Run
+    ) -> Functions:
+        functions = functions_of(self.formulation, job, solution, self.jobs.classes)
+        if folds is None:
+            return functions
+        operator_for = self.loop_operator(run.team)
+        sigmoids = calibrate(self.formulation, solution.point, data, folds, run, operator_for)
+        return functions._replace(sigmoids=sigmoids.reshape(-1, 2))
+
+    def goal(self, team: Team) -> Goal:
+        if self._goal is None:
+            spec, formulation = self.spec, self.formulation
+            gram = self.gram(team, rough=not self.all_stacked)
+            convex = (
+                is_convex(gram, np.sort(self.jobs.present), team)
+                if not self.kernel.definite
+                else True
+            )
+            plan.check_convexity(convex, spec.solver, spec.hard, self.kernel)
+
+            def margin(point: Iterate) -> Any:
+                return formulation.margin(point.problem, point.conditions.intercepts)
+
+            self._goal = Goal(
+                solver=spec.solver,
+                tol=spec.tol,
+                exact=plan.is_exact(self.rows),
+                definite=self.kernel.definite,
+                convex=convex,
+                max_iter=np.inf if spec.max_iter == -1 else spec.max_iter,
+                deadline=self.deadline,
+                margin=margin if formulation.finds_margin else None,
+            )
+        return self._goal
+
+    def gram(self, team: Team, rough: bool) -> Gram:
+        """Of all rows. It is in float32 only if `rough`, and the plan and the data allow that."""
+        rough = rough and plan.starts_in_float32(self.spec.solver, self.rows)
+        with self._lock:
+            if rough not in self._grams:
+                gram = self._make_gram(team, rough) or self.gram(team, rough=False)
+                gram.exp = plan.exponential(self.spec.solver, self.rows)
+                self._grams[rough] = gram
+        return self._grams[rough]
+
+    def _make_gram(self, team: Team, rough: bool) -> Gram | None:
+        X, room = self.data.X, tuning.PREPARED_BYTES + cache_bytes(self.spec.cache_size) // 4
+        if rough:
+            return float32_gram(self.kernel, X, team, self.columns, room)
+        centre = self.formulation.sums_to_zero
+        return exact_gram(self.kernel, X, team, self.columns, centre_linear=centre, room=room)
+
+    def operator(self, job: Job, layout: Layout, team: Team) -> Operator:
+        gram, rows, copies = (
+            self.gram(team, rough=not job.stacked),
+            layout.rows,
+            self.formulation.variables_per_row,
         )
-        point = solved(point, solver, tol, run, exact=not (self.large and self.tiny))
-        machine = machine_at(point, tol, run)
-        if task.fold is not None:
-            copies = np.ones(len(task.rows)) if task.copies is None else task.copies
-            sigmoid = calibrate(point, copies, task.fold, solver, run)
-            machine = replace(machine, sigmoid=sigmoid)
-        progress.advance(run.describe)
-        return machine
+        if len(rows) < len(gram) or (self.jobs.classes > 1 and (rows[1:] < rows[:-1]).any()):
+            gram = gram.take(rows)
+        if not job.stacked:
+            return self.loop_operator(team)(gram, copies * len(rows))
+        assert isinstance(gram, BlockGram)
+        return SharedRows(gram, np.concatenate([layout.column] * copies, axis=-1), team)
+
+    def loop_operator(self, team: Team) -> Any:
+        def operator_for(gram: Gram, variables: int) -> Operator:
+            budget = cache_bytes(self.spec.cache_size) // min(team.threads, self.at_once)
+            return plan.operator_for(gram, variables, budget, team)
+
+        return operator_for
 
 
-def _resume(problem: Problem, earlier: Machine | None, count: int) -> Array:
-    """An earlier solution as a start. It is only a guess, so it may be of other data."""
-    if earlier is None:
-        return np.zeros(len(problem))
-    of_row, rows = np.zeros(count), problem.gram.rows[problem.row]
-    known = earlier.support < count
-    of_row[earlier.support[known]] = earlier.coef[known] * earlier.scale
-    beta = of_row[rows]
-    # Rows with slack were at their cap. If C has changed, the rest had best move with them.
-    held = np.isin(rows, earlier.support[earlier.slack > 0]) & (beta * problem.sign > 0)
-    if held.any() and not problem.hard:
-        ratio = problem.cap[held] / np.abs(beta[held])
-        beta = np.where(held, problem.sign * problem.cap, beta * np.median(ratio))
-    return beta
+def problem_of(formulation: Formulation, layout: Layout, weight: Array) -> Problem:
+    rows = layout.rows[layout.column]
+    weight = weight[rows] if rows.ndim == 1 else weight[rows] * (layout.column != PADDING)
+    return formulation.problem(rows, layout.y, weight)

@@ -11,8 +11,7 @@ from svmqp.files.content import check_size
 from svmqp.files.data.table import Table
 from svmqp.files.errors import DataError
 from svmqp.model.model import Model
-from svmqp.model.ranges import take_columns
-from svmqp.runtime.arrays import Array, Rows
+from svmqp.runtime.arrays import Array, Rows, take_columns
 
 
 def compact(X: Rows) -> Rows:

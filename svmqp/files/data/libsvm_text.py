@@ -13,7 +13,7 @@ from svmqp.files.content import FileName
 from svmqp.files.data import libsvm_scan as scanner
 from svmqp.files.errors import DataError, quoted
 from svmqp.runtime.arrays import Array, Rows, slices
-from svmqp.runtime.machine import thread_count
+from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
 
 PIECE_BYTES = 2**22

@@ -8,8 +8,9 @@ from svmqp.files.errors import DataError
 from svmqp.files.kinds import LIBSVM_MODEL
 from svmqp.files.models.archive import checking, parse_archive, write_archive
 from svmqp.files.models.libsvm_reader import parse_libsvm_model
-from svmqp.files.models.schema import COLUMNS, Node, attributes, node_columns, record_node
+from svmqp.files.models.nodes import COLUMNS, Node, fitted_node, node_columns
 from svmqp.files.npy import ZIP_MAGIC
+from svmqp.schema import attributes
 
 
 class Document(NamedTuple):
@@ -30,7 +31,7 @@ def read_document(path: FileName, n_features: int | None = None) -> Document:
         with checking(path):
             return Document(parts["model"], node_columns(parts["columns"]))
     if LIBSVM_MODEL.match(content):
-        return Document(record_node(parse_libsvm_model(content, path, n_features)), is_libsvm=True)
+        return Document(fitted_node(parse_libsvm_model(content, path, n_features)), is_libsvm=True)
     if not content:
         raise DataError(f"{path} is empty")
     advice = "; it looks like a pickle, which is never loaded" if content[0] == 0x80 else ""

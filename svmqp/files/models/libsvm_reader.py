@@ -12,12 +12,12 @@ from svmqp.files.data.libsvm_text import parse_lines
 from svmqp.files.data.table import as_number
 from svmqp.files.errors import DataError, quoted
 from svmqp.files.models.libsvm_writer import KERNEL_PARAMETERS
-from svmqp.files.models.names import CLASSIFIERS, KERNELS, KINDS, REGRESSORS
-from svmqp.files.models.record import Record, single_class
-from svmqp.kernels.kernel import Kernel
+from svmqp.files.models.names import KERNELS, KINDS
+from svmqp.kernels import functions
+from svmqp.kernels.functions import Kernel
+from svmqp.model.fitted import CLASSIFIERS, REGRESSORS, Fitted, single_class
 from svmqp.model.libsvm import MARKS, LibsvmModel, pairs_in_order, reordered
 from svmqp.runtime.arrays import Array, Rows
-from svmqp.training.assembly import with_w
 
 KEYWORDS = (
     *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
@@ -72,7 +72,7 @@ class _Header:
         return values.astype(np.int64)
 
 
-def parse_libsvm_model(content: bytes, path: FileName, width: int | None = None) -> Record:
+def parse_libsvm_model(content: bytes, path: FileName, width: int | None = None) -> Fitted:
     """`width` is the number of features, where the support vectors do not show them all."""
     if b"\n" not in content:  # the line ends of the classic Mac OS
         content = content.replace(b"\r", b"\n")
@@ -133,10 +133,10 @@ def parse_libsvm_model(content: bytes, path: FileName, width: int | None = None)
         first_index=1 if precomputed else lines.first_index,
         **fields,
     )
-    fast = with_w(model) if kernel.name == "linear" else model
+    fast = model.with_w() if kernel.name == "linear" else model
     shape = (width if precomputed else int(total), width)
-    return Record(
-        kind, parameters, fast, [], shape, classes, None if classes is None else np.ones(count)
+    return Fitted(
+        kind, parameters, fast, None, shape, classes, None if classes is None else np.ones(count)
     )
 
 
@@ -155,7 +155,9 @@ def _kernel(header: _Header) -> Kernel:
         "gamma": lambda: header.numbers("gamma", least=0),
         "coef0": lambda: header.numbers("coef0"),
     }
-    return Kernel(name, **{key: readers[key]().item() for key in KERNEL_PARAMETERS.get(name, ())})
+    return functions.KERNELS[name](
+        **{key: readers[key]().item() for key in KERNEL_PARAMETERS.get(name, ())}
+    )
 
 
 def _precision(kind: str, kernel: Kernel, coef: Array) -> str:

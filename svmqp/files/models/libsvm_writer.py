@@ -12,7 +12,7 @@ from svmqp.files.content import FileName
 from svmqp.files.data.libsvm_scan import LARGEST_INDEX
 from svmqp.files.data.libsvm_text import format_lines
 from svmqp.files.models.names import KERNELS, KINDS
-from svmqp.files.models.record import Record
+from svmqp.model.fitted import Fitted
 from svmqp.model.libsvm import LibsvmModel, label_order, libsvm_pairs, reordered, with_extras
 from svmqp.runtime.arrays import Array, Rows
 
@@ -34,23 +34,23 @@ def check_labels(classes: Array) -> None:
             raise refusal(f"its labels must be 32-bit integers, and one is {label!r}")
 
 
-def write_libsvm(record: Record, path: FileName) -> None:
-    model = with_extras(record.model)
+def write_libsvm(fitted: Fitted, path: FileName) -> None:
+    model = with_extras(fitted.model)
     if model.kernel.name not in KERNELS:
-        raise ValueError("libsvm's format cannot hold a kernel that is a Python function.")
-    if record.shape[1] > LARGEST_INDEX:
+        raise refusal(f"libsvm has no {model.kernel.name} kernel")
+    if fitted.shape[1] > LARGEST_INDEX:
         raise refusal(f"it has over {LARGEST_INDEX:,} features")
-    if record.classes is None and not len(model.support) and model.kernel.name != "precomputed":
+    if fitted.classes is None and not len(model.support) and model.kernel.name != "precomputed":
         # A constant. Only a vector can show the number of features, so it gets one without weight.
-        blank = sparse.csr_array((1, record.shape[1]))
+        blank = sparse.csr_array((1, fitted.shape[1]))
         model = with_extras(model, support=np.zeros(1, int), vectors=blank, coef=np.zeros((1, 1)))
     coef, vectors = model.coef, np.arange(len(model.support))
-    if record.classes is not None:
-        check_labels(record.classes)
-        binary = len(record.classes) == 2  # then our function is positive for the second class
+    if fitted.classes is not None:
+        check_labels(fitted.classes)
+        binary = len(fitted.classes) == 2  # then our function is positive for the second class
         coef, vectors = reordered(-coef if binary else coef, model.counts, label_order(model))
     header = "".join(
-        f"{key} {_words(values)}".rstrip() + "\n" for key, values in _header(record, model).items()
+        f"{key} {_words(values)}".rstrip() + "\n" for key, values in _header(fitted, model).items()
     )
     with replacing(path) as stream:
         stream.write(f"{header}SV\n".encode())
@@ -62,19 +62,19 @@ def write_libsvm(record: Record, path: FileName) -> None:
             stream.writelines(format_lines(coef.T, rows, model.first_index, "%r"))
 
 
-def _header(record: Record, model: LibsvmModel) -> dict[str, Iterable[Any]]:
+def _header(fitted: Fitted, model: LibsvmModel) -> dict[str, Iterable[Any]]:
     index, sign = libsvm_pairs(model)
     kernel, order = model.kernel, label_order(model)
     header: dict[str, Iterable[Any]] = {
-        "svm_type": [KINDS[record.kind]],
+        "svm_type": [KINDS[fitted.kind]],
         "kernel_type": [KERNELS[kernel.name]],
         **{name: [getattr(kernel, name)] for name in KERNEL_PARAMETERS.get(kernel.name, ())},
-        "nr_class": [2 if record.classes is None else len(order)],
+        "nr_class": [2 if fitted.classes is None else len(order)],
         "total_sv": [len(model.support)],
         "rho": -sign * model.intercept[index],
     }
-    if record.classes is not None:
-        header["label"] = [int(label) for label in record.classes[order]]
+    if fitted.classes is not None:
+        header["label"] = [int(label) for label in fitted.classes[order]]
         if model.sigmoids is not None:  # there, P(first class) = 1/(1 + exp(A·f + B))
             header["probA"] = -model.sigmoids[index, 0]
             header["probB"] = -sign * model.sigmoids[index, 1]

@@ -7,7 +7,6 @@ KINDS = {
     "SVR": "epsilon_svr",
     "NuSVR": "nu_svr",
 }
-CLASSIFIERS, REGRESSORS = ("SVM", "NuSVC"), ("SVR", "NuSVR")
 
 KERNELS = {
     "linear": "linear",

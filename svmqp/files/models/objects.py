@@ -4,7 +4,6 @@ A file chooses among the classes listed here. No name in it is ever imported.
 """
 
 import inspect
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 import svmqp
 from svmqp import features
-from svmqp.files.models import schema
-from svmqp.files.models.names import CLASSIFIERS, KINDS
-from svmqp.files.models.record import Record
-from svmqp.files.models.schema import SEARCHES, Node
-from svmqp.model.model import Model
-from svmqp.problem.certificate import Certificate
-from svmqp.training.machine import Machine
+from svmqp.files.models import nodes
+from svmqp.files.models.names import KINDS
+from svmqp.files.models.nodes import SEARCHES, Node
 
 _INPUT = ("n_features_in_", "feature_names_in_")
 _SPECTRUM = ("components_", "explained_variance_", "explained_variance_ratio_", "singular_values_")
@@ -78,12 +73,12 @@ def to_node(estimator: Any) -> Node:
         return {"type": name, "parameters": parameters, "state": {"steps": parts}}
     check_is_fitted(estimator)
     if isinstance(estimator, svmqp.SVM):  # an SVC is an "SVM" to every other reader of the file
-        return schema.record_node(_to_record(estimator, "SVM")) | {"class": name}
+        return nodes.fitted_node(estimator._as_saved()) | {"class": name}
     if name in KINDS:
-        return schema.record_node(_to_record(estimator, name))
+        return nodes.fitted_node(estimator._as_saved())
     if name == "RangeScaler":
         names = getattr(estimator, "feature_names_in_", None)
-        return schema.ranges_node(estimator.ranges_, estimator.n_features_in_, names)
+        return nodes.ranges_node(estimator.ranges_, estimator.n_features_in_, names)
     state = {key: vars(estimator)[key] for key in _state_names(kind) if key in vars(estimator)}
     if name in SEARCHES:
         state["best"] = to_node(estimator.best_estimator_)
@@ -111,9 +106,9 @@ def from_node(node: Node) -> Any:
         return kind(**parameters)
     estimator = kind(**parameters)
     if name in KINDS:
-        _restore(estimator, schema.node_record(node))
+        estimator._restore(nodes.node_fitted(node))
     elif name == "RangeScaler":
-        estimator.ranges_ = schema.node_ranges(node)
+        estimator.ranges_ = nodes.node_ranges(node)
         _restore_input(estimator, state["width"], state["feature_names"])
     else:
         vars(estimator).update({key: state[key] for key in _state_names(kind) if key in state})
@@ -134,49 +129,7 @@ def _state_names(kind: type) -> tuple[str, ...]:
     return (*STATES.get(kind, SEARCH_STATE), *_INPUT)
 
 
-def _to_record(estimator: Any, kind: str) -> Record:
-    is_imported = estimator.certificate_.status == "unknown"
-    return Record(
-        kind=kind,
-        parameters=estimator.get_params(deep=False),
-        model=estimator._model,
-        machines=[] if is_imported else estimator._machines,
-        shape=estimator.shape_fit_,
-        classes=getattr(estimator, "classes_", None),
-        class_weight=getattr(estimator, "class_weight_", None),
-        feature_names=getattr(estimator, "feature_names_in_", None),
-    )
-
-
-def _restore(estimator: Any, record: Record) -> None:
-    estimator.shape_fit_ = record.shape
-    _restore_input(estimator, record.shape[1], record.feature_names)
-    if record.kind in CLASSIFIERS:
-        estimator.classes_, estimator.class_weight_ = record.classes, record.class_weight
-    estimator._keep(record.model, record.machines or _unknown_machines(record.model))
-    if not record.machines:
-        estimator.fit_status_ = 0
-
-
 def _restore_input(estimator: Any, width: int, feature_names: Any) -> None:
     estimator.n_features_in_ = width
     if feature_names is not None:
         estimator.feature_names_in_ = feature_names
-
-
-def _unknown_machines(model: Model) -> list[Machine]:
-    """A libsvm file keeps the decision functions, and nothing of how they were found."""
-    certificate = Certificate("unknown", np.nan, np.nan, np.nan, np.nan, "no", np.nan, "libsvm", 0)
-    coef, sign = model.pair_coef(), -1 if len(model.counts) > 2 else 1
-    return [
-        Machine(
-            support=model.support[coef.indices[start:stop]],
-            coef=sign * coef.data[start:stop],
-            intercept=sign * float(intercept),
-            w=None,
-            slack=np.full(stop - start, np.nan),
-            margin=np.nan,
-            certificate=certificate,
-        )
-        for (start, stop), intercept in zip(pairwise(coef.indptr), model.intercept, strict=True)
-    ]

@@ -7,8 +7,8 @@ from svmqp.files.models.archive import checking
 from svmqp.files.models.documents import Document, read_document, write_document
 from svmqp.files.models.libsvm_writer import refusal, write_libsvm
 from svmqp.files.models.names import KINDS
+from svmqp.files.models.nodes import flat_steps, node_fitted
 from svmqp.files.models.objects import from_node, to_node
-from svmqp.files.models.schema import flat_steps, node_record
 
 
 def save(model: Any, path: FileName, format: Literal["svmqp", "libsvm"] = "svmqp") -> None:
@@ -26,7 +26,7 @@ def save(model: Any, path: FileName, format: Literal["svmqp", "libsvm"] = "svmqp
     steps = flat_steps(node)
     if others := [step["type"] for step in steps if step["type"] not in KINDS]:
         raise refusal(f"it has no place for a {others[0]}")
-    write_libsvm(node_record(steps[-1]), path)
+    write_libsvm(node_fitted(steps[-1]), path)
 
 
 def load(path: FileName, *, n_features: int | None = None) -> Any:

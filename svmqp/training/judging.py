@@ -7,15 +7,15 @@ free, and an interior-point solver never lands on a bound. The gap is continuous
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
+from svmqp.kernels.convexity import is_convex
+from svmqp.kernels.gram import Gram
 from svmqp.problem.certificate import Certificate, relative_gap
 from svmqp.problem.dual import Problem
 from svmqp.problem.optimality import Conditions
 from svmqp.runtime.arrays import EPS, Array
 from svmqp.runtime.team import Team
-from svmqp.solvers.convexity import is_convex
-from svmqp.solvers.start import point_at
+from svmqp.solvers.plan import operator_for
 
 GAP = 2  # times tol: margins that are off by tol, as a solver may leave them, change ‖w‖² so much
 LEEWAY = 5  # times tol, for rounded α: by default, what three printed digits can be off by
@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
     faults: list[str]  # why α is infeasible or not optimal
 
 
-def judge(problem: Problem, alpha: Any, tol: float, team: Team) -> Verdict:
+def judge(problem: Problem, gram: Gram, alpha: Any, tol: float, team: Team) -> Verdict:
     alpha = np.asarray(alpha, dtype=np.float64).ravel()
     if len(alpha) != len(problem) or not np.isfinite(alpha).all():
         raise ValueError(
@@ -39,20 +39,20 @@ def judge(problem: Problem, alpha: Any, tol: float, team: Team) -> Verdict:
         faults = _infeasibilities(problem, alpha, leeway)
         beta = problem.feasible(y * alpha)  # only feasible multipliers bound the optimum
         alpha = np.abs(beta)
-        f = y - point_at(problem, beta, 0, team).gradient  # Kβ: the decisions, less the intercept
+        f = operator_for(gram, len(y), 0, team).times(beta)  # Kβ: the decisions, less the intercept
         norm = float(beta @ f)  # ‖w‖²
         dual, primal = float(alpha.sum() - norm / 2), _primal(problem, f, norm, leeway)
 
         # With a tiny C the objective is nearly all Σα, whichever way w points. So the gap must
         # also be small against the most that ‖w‖² could be, as far as float64 can tell.
-        longest = problem.magnitude @ alpha  # ‖w‖ if no terms cancelled
+        longest = gram.magnitude @ alpha  # ‖w‖ if no terms cancelled
         allowed = max(GAP * tol * min(dual, longest**2), 64 * EPS * dual)
-        noise = EPS * (problem.magnitude * longest + 4)  # of each f
+        noise = EPS * (gram.magnitude * longest + 4)  # of each f
 
         if faults:
             status = "infeasible"
         elif _primal(problem, f - y * noise, norm, leeway) - dual <= allowed:
-            status = "optimal" if is_convex(problem.gram, team) else "stationary"
+            status = "optimal" if is_convex(gram, np.arange(len(y)), team) else "stationary"
         elif _primal(problem, f + y * noise, norm, leeway) - dual <= allowed:
             status = "rounding"
         else:
@@ -67,10 +67,10 @@ def judge(problem: Problem, alpha: Any, tol: float, team: Team) -> Verdict:
             status=status,
             dual_objective=dual,
             primal_objective=primal,
-            gap=relative_gap(dual, primal) if np.isfinite(dual) else np.inf,
-            kkt_violation=conditions.violation,
+            gap=float(relative_gap(dual, primal)),
+            kkt_violation=float(conditions.violation),
             checked="all rows",
-            error_bound=conditions.violation_with(noise) - conditions.violation,
+            error_bound=float(conditions.violation_with(noise) - conditions.violation),
             solver="given",
             iterations=0,
         )
@@ -95,6 +95,8 @@ def _primal(problem: Problem, f: Array, norm: float, leeway: float) -> float:
 
     w may stretch by `leeway`, or a large C would charge dearly for an error in α's last digit.
     """
+    from scipy.optimize import minimize_scalar
+
     y, cap = problem.sign, problem.cap
     width = f[(y > 0) & (cap > 0)].min() - f[(y < 0) & (cap > 0)].max()
     if width > 0 and norm > 0:

@@ -22,44 +22,49 @@ turned, this is the standard form that `cvxopt.solvers.qp` takes:
 
     minimise    ½ αᵀPα + qᵀα
     subject to  Gα ≤ h,   Aα = b
+
+The other formulations differ only in q, and in the sums that A and b fix.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from cvxopt import matrix
+from scipy import sparse
 
+from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
 
 
 class DualQP(NamedTuple):
     """`cvxopt.solvers.qp(*this)` returns the multipliers α as its "x"."""
 
-    P: matrix
-    q: matrix
-    G: matrix
-    h: matrix
-    A: matrix
-    b: matrix
+    P: Any
+    q: Any
+    G: Any
+    h: Any
+    A: Any
+    b: Any
 
 
-def dual_qp(K: Array, y: Array, C: Array | None) -> DualQP:
-    """The dual for kernel matrix K, labels ±1 and one C for each row (None: a hard margin)."""
-    n = len(y)
+def six_matrices(problem: Problem, K: Array) -> DualQP:
+    """The dual of a problem with the kernel matrix K, in NumPy's arrays."""
+    y, n = problem.sign, len(problem)
 
-    # The objective: ½ Σ Σ αᵢ αⱼ yᵢ yⱼ Kᵢⱼ − Σ αᵢ
+    # The objective: ½ Σ Σ αᵢ αⱼ yᵢ yⱼ Kᵢⱼ − Σ αᵢ. For classes the target is y, so q is all −1.
     P = np.outer(y, y) * K
-    q = -np.ones(n)
+    q = -y * problem.target
 
     # The bounds: −αᵢ ≤ 0 and, for a soft margin, αᵢ ≤ Cᵢ
-    G = -np.eye(n)
-    h = np.zeros(n)
-    if C is not None:
-        G = np.vstack([G, np.eye(n)])
-        h = np.concatenate([h, C])
+    identity = sparse.eye_array(n, format="csr")
+    if problem.hard:
+        G, h = -identity, np.zeros(n)
+    else:
+        G, h = sparse.vstack([-identity, identity]), np.concatenate([np.zeros(n), problem.cap])
 
-    # The balance of the classes: Σ αᵢ yᵢ = 0
-    A = y.reshape(1, n)
-    b = np.zeros(1)
+    # The balance of the classes: Σ αᵢ yᵢ = 0. The ν forms have one such sum for each group.
+    A = np.zeros((len(problem.groups), n))
+    for row, group in zip(A, problem.groups, strict=True):
+        row[group] = y[group]
+    b = np.array(problem.totals, dtype=np.float64)
 
-    return DualQP(*(matrix(part.astype(np.float64, copy=False)) for part in (P, q, G, h, A, b)))
+    return DualQP(P, q, G, h, A, b)

@@ -1,0 +1,128 @@
+"""The operator of a stack of small problems, which share the rows of one kernel matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from svmqp import tuning
+from svmqp.kernels.dense import DenseGram
+from svmqp.kernels.functions import Linear
+from svmqp.kernels.gram import BlockGram
+from svmqp.kernels.loops import add_rows
+from svmqp.operators.linear import plane_of
+from svmqp.operators.operator import Costs, Operator, Plane
+from svmqp.runtime.arrays import Array, slices
+from svmqp.runtime.compiler import compiled, subroutine
+from svmqp.runtime.team import Team
+
+PADDING = -1  # in the place of a column
+
+
+class Store(NamedTuple):
+    """The Gram matrix for compiled code. Its row i is values[slots[i]], unless that is −1."""
+
+    values: Array
+    slots: Array
+    diagonal: Array
+    magnitude: Array
+
+
+class SharedRows(Operator):
+    """Rows of the Gram matrix are computed once, in batches, when some problem first needs them.
+
+    `column` is the place in that matrix of each variable of each problem.
+    """
+
+    def __init__(self, gram: BlockGram, column: Array, team: Team) -> None:
+        n = len(gram)
+        self.gram, self.column, self.team, self.known = gram, column, team, 0
+        self.magnitude = np.concatenate([gram.magnitude, [0]]).take(column)
+        self.costs = Costs(row=n * (gram.cost + tuning.OUTER_COST), row_length=n, whole=False)
+        self.store = Store(np.empty((0, n)), np.full(n, -1), gram.diagonal, gram.magnitude)
+
+    def fetch(self, wanted: Array) -> None:
+        """Compute the rows that `wanted` marks and, if that adds little, all the others."""
+        gram, (values, slots, *_), n = self.gram, self.store, len(self.gram)
+        rows = (wanted & (slots < 0)).nonzero()[0]
+        if self.known == n:
+            return
+        most = not self.known and len(rows) > tuning.FETCH_ALL_SHARE * n
+        if most or (n - self.known - len(rows)) * self.costs.row < tuning.FETCH_COST:
+            if not self.known:  # then K's symmetry can save half of the work
+                self.hold(gram.matrix(self.team, self._space()))
+                return
+            rows = (slots < 0).nonzero()[0]
+        if not len(rows):
+            return
+        if not self.known:
+            values = self._space()
+            self.store = self.store._replace(values=values)
+        fresh = values[self.known : self.known + len(rows)]
+
+        def compute(part: slice) -> None:
+            fresh[part] = gram.block(gram.own(rows[part]))
+
+        step = min(self.team.share(len(rows), self.costs.row), gram.tile_shape(len(rows))[0])
+        if step >= len(rows) or self.costs.row * len(rows) < tuning.FIRST_TASK_COST:
+            for part in slices(len(rows), step):
+                compute(part)
+        else:
+            self.team.map(compute, slices(len(rows), step))
+        slots[rows] = np.arange(self.known, self.known + len(rows))
+        self.known += len(rows)
+
+    def hold(self, K: Array) -> None:
+        """Take all of the Gram matrix."""
+        self.store, self.known = self.store._replace(values=K, slots=np.arange(len(K))), len(K)
+
+    def _space(self) -> Array:
+        n = len(self.gram)
+        return self.team.workspace("shared rows", n * n, np.float64).reshape(n, n)
+
+    def times(self, step: Array, likely: Array | None = None) -> Array:
+        if self.known < len(self.gram):
+            wanted = np.zeros(len(self.gram), bool)
+            wanted[self.column[step != 0]] = True
+            self.fetch(wanted)
+        product = np.zeros(step.shape)
+        _products(self.store, *(np.atleast_2d(a) for a in (self.column, step, product)))
+        return product
+
+    def block(self, variables: Array) -> Operator:
+        raise NotImplementedError("the compiled solver forms its own blocks")
+
+    def plane(self, beta: Array, w: Array | None) -> Plane | None:
+        Z = self.gram
+        if not (isinstance(Z, DenseGram) and isinstance(Z.kernel, Linear)):
+            return None
+        features = Z.prepared(slice(None))
+        if beta.ndim == 1:
+            return plane_of(Z, np.bincount(self.column, beta, len(Z)) @ features)
+        used = beta != 0
+        starts = np.concatenate([[0], used.sum(axis=1).cumsum()])
+        coef = sparse.csr_array((beta[used], self.column[used], starts), (len(beta), len(Z)))
+        return plane_of(Z, coef @ features)
+
+
+@subroutine
+def add_product(out: Array, K: Array, column: Array, slots: Array, weights: Array) -> None:
+    """out += weights @ K[slots][:, column], a run of neighbouring columns at a time."""
+    start = 0
+    for stop in range(1, len(column) + 1):
+        if stop == len(column) or column[start] == PADDING or column[stop] != column[stop - 1] + 1:
+            if column[start] != PADDING:
+                add_rows(out[start:stop], K, slots, weights, column[start])
+            start = stop
+
+
+@compiled
+def _products(store: Store, columns: Array, steps: Array, out: Array) -> None:
+    slots, weights = np.empty(steps.shape[1], np.intp), np.empty(steps.shape[1])
+    for p in range(len(steps)):
+        count = 0
+        for k in range(steps.shape[1]):
+            if steps[p, k] != 0:
+                slots[count], weights[count] = store.slots[columns[p, k]], steps[p, k]
+                count += 1
+        add_product(out[p], store.values, columns[p], slots[:count], weights[:count])

@@ -1,0 +1,143 @@
+"""A fitted SVM as plain values, in version 1 of the format. Files and pickles both hold these.
+
+The names are listed here, not taken from the classes, so that a class can change and its old
+files still load.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from svmqp.kernels.functions import KERNELS, Precomputed, UserKernel
+from svmqp.model.fitted import CLASSIFIERS, Evidence, Fitted
+from svmqp.model.libsvm import MARKS, LibsvmModel, with_extras
+from svmqp.model.model import Model
+from svmqp.model.voting import class_pairs
+from svmqp.problem.certificate import TABLE
+
+VERSION = 1
+State: TypeAlias = dict[str, Any]
+
+KERNEL = ("gamma", "degree", "coef0")
+MODEL = ("support", "vectors", "counts", "coef", "intercept", "w", "precision", "sigmoids")
+LIBSVM = ("label_order", "first_index", "laplace_scale", "density_marks")
+FITTED = ("shape", "classes", "class_weight", "feature_names")
+CERTIFICATE = (
+    *("status", "dual_objective", "primal_objective", "gap", "kkt_violation"),
+    *("checked", "error_bound", "solver", "iterations"),
+)
+
+
+def attributes(value: Any, names: Sequence[str]) -> State:
+    return {name: getattr(value, name) for name in names}
+
+
+def entries(state: State, names: Sequence[str]) -> State:
+    return {name: state[name] for name in names}
+
+
+def state_of(fitted: Fitted) -> State:
+    model, kernel = fitted.model, fitted.model.kernel
+    state = attributes(fitted, FITTED) | attributes(model, MODEL)
+    state["kernel"] = attributes(kernel, ("name", *KERNEL))
+    if isinstance(kernel, UserKernel):  # which only a pickle can hold
+        state["kernel"]["function"] = kernel.function
+    state["libsvm"] = attributes(model, LIBSVM) if isinstance(model, LibsvmModel) else None
+    state["machines"] = None if fitted.evidence is None else _machines(model, fitted.evidence)
+    return state
+
+
+def fitted_from(kind: str, parameters: dict[str, Any], state: State) -> Fitted:
+    name, function = state["kernel"]["name"], state["kernel"].get("function")
+    if name not in KERNELS and not callable(function):
+        raise ValueError("its 'kernel' does not fit the rest")
+    settings = entries(state["kernel"], KERNEL)
+    kernel = KERNELS[name](**settings) if name in KERNELS else UserKernel(function=function)
+    model = Model(kernel, **entries(state, MODEL))
+    if state["libsvm"] is not None:
+        model = with_extras(model, **entries(state["libsvm"], LIBSVM))
+    facts = entries(state, FITTED)
+    if name in KERNELS:
+        _check(Fitted(kind, parameters, model, None, **facts), state["machines"])
+    evidence = None if state["machines"] is None else _evidence(model, state["machines"])
+    return Fitted(kind, parameters, model, evidence, **facts)
+
+
+def _machines(model: Model, evidence: Evidence) -> State:
+    """Each decision function as a binary machine, positive for its second class. There may be
+    thousands, so each field of all of them is one array."""
+    coef, table = model.pair_coef(), evidence.certificates
+    sign, function = -1 if len(model.counts) > 2 else 1, evidence.history[:, 0].astype(np.intp)
+    return {
+        "intercept": sign * model.intercept,
+        "margin": evidence.margin,
+        "scale": evidence.scale,
+        **{name: np.array(table[name].tolist()) for name in CERTIFICATE},
+        "support": model.support[coef.indices].astype(np.int64),
+        "coef": sign * coef.data,
+        "slack": model.by_function(evidence.slack).data,
+        "support_counts": np.diff(coef.indptr).astype(np.int64),
+        "history": evidence.history[function.argsort(kind="stable"), 1:],
+        "history_counts": np.bincount(function, minlength=len(table)),
+    }
+
+
+def _evidence(model: Model, machines: State) -> Evidence:
+    classes, functions = len(model.counts), np.arange(len(model.intercept))
+    table = np.empty(len(functions), TABLE)
+    for name in CERTIFICATE:
+        table[name] = machines[name]
+    # A machine lists the support vectors that it has in the model, in the model's order.
+    vector = model.pair_coef().indices
+    slot = np.zeros_like(vector)
+    if classes > 2:
+        first, second = (side.repeat(machines["support_counts"]) for side in class_pairs(classes))
+        slot = np.where(np.arange(classes).repeat(model.counts)[vector] == first, second - 1, first)
+    slack = np.zeros(model.coef.shape)
+    slack[slot, vector] = machines["slack"]
+    history = np.column_stack([functions.repeat(machines["history_counts"]), machines["history"]])
+    return Evidence(table, machines["margin"], machines["scale"], slack, history)
+
+
+def _check(fitted: Fitted, machines: State | None) -> None:
+    """Compiled loops do not check their bounds, so the shapes must be right."""
+    model, kernel, (rows, width) = with_extras(fitted.model), fitted.model.kernel, fitted.shape
+    classes, vectors = len(model.counts), len(model.support)
+    functions = max(1, classes * (classes - 1) // 2)
+
+    def numbers(array: Any, *shape: int, kinds: str = "f") -> bool:
+        return array.shape == shape and array.dtype.kind in kinds
+
+    facts = {
+        "shape": isinstance(rows, int) and isinstance(width, int) and width > 0,
+        "kernel": 0 <= kernel.gamma < np.inf
+        and isinstance(kernel.degree, int)
+        and kernel.degree >= 0
+        and abs(kernel.coef0) < np.inf,
+        "classes": classes == 1
+        if fitted.kind not in CLASSIFIERS
+        else np.shape(fitted.classes) == (classes,),  # type: ignore[arg-type]
+        "counts": numbers(model.counts, classes, kinds="i")
+        and model.counts.min() >= 0
+        and model.counts.sum() == vectors,
+        "support": numbers(model.support, vectors, kinds="i")
+        and bool(((model.support >= 0) & (model.support < rows)).all()),
+        "vectors": rows <= width
+        if isinstance(kernel, Precomputed)
+        else numbers(model.vectors, vectors, width),
+        "coef": numbers(model.coef, max(1, classes - 1), vectors),
+        "intercept": numbers(model.intercept, functions),
+        "w": model.w is None or numbers(model.w, functions, width),
+        "precision": model.precision in ("float32", "float64"),
+        "sigmoids": model.sigmoids is None or numbers(model.sigmoids, functions, 2),
+        "machines": machines is None
+        or all(numbers(machines[name], functions) for name in ("margin", "scale")),
+        "break_ties": fitted.parameters.get("break_ties", False) in (True, False),
+        "first_index": model.first_index in (0, 1),
+        "label_order": model.label_order is None
+        or sorted(model.label_order) == list(range(max(classes, len(model.label_order)))),
+        "density_marks": model.density_marks is None or numbers(model.density_marks, MARKS),
+    }
+    if wrong := [name for name, holds in facts.items() if not holds]:
+        raise ValueError(f"its {wrong[0]!r} does not fit the rest")

@@ -1,0 +1,288 @@
+"""The rounds of a stack's problems, in compiled code.
+
+A round tests optimality, and shrinks to the variables that violate it or nearly do. If their rows
+of K are not known, the problem waits until Python has fetched those for the whole stack. Then SMO
+or the active-set method moves them, whichever promises to be done sooner.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from svmqp import tuning
+from svmqp.operators.shared_rows import PADDING, Store
+from svmqp.runtime.arrays import EPS, TINY, Array
+from svmqp.runtime.compiler import in_place, integer, subroutine
+from svmqp.runtime.team import Team
+from svmqp.solvers.active_set import active_set, factorisation_time
+from svmqp.solvers.member import NONE, Member, Scratch, move
+from svmqp.solvers.smo import StoredSource, take_steps
+
+RUNNING, WAITING, CONVERGED, STOPPED = range(4)
+TALLY = np.dtype(
+    [
+        ("state", np.int64),
+        ("iterations", np.int64),
+        ("first_violation", np.float64),
+        ("violation", np.float64),
+        ("moved_mass", np.float64),
+        ("time", np.float64),  # spent on it, in about nanoseconds
+        ("smo_time", np.float64),  # of that, on SMO since the last turn of the active-set method
+        ("time_per_digit", np.float64),  # of the violation, in SMO's last round
+        ("strikes", np.int64),  # rounds in a row that came to nothing
+        ("active_turns", np.int64),
+    ]
+)
+
+
+def scratch_for(variables: int, team: Team) -> Scratch:
+    length, room = variables + 4, min(variables, tuning.MOST_FREE + tuning.ACTIVE_SET_ROOM)
+    square = team.workspace("square", max(room**2, variables**2 // 2 + 1), np.float64)
+    rows = np.empty((8, length)), np.empty((4, length), np.float32), np.empty((7, length), np.int64)
+    return Scratch(*rows, square.view(np.float32), square)
+
+
+@in_place
+def advance(
+    store: Store,
+    columns: Array,
+    lowers: Array,
+    uppers: Array,
+    betas: Array,
+    gradients: Array,
+    tallies: Array,
+    target: Array,
+    ends: Array,
+    tol: float,
+    max_iter: int,
+    wanted: Array,
+    scratch: Scratch,
+) -> int:
+    """Work on the problems for a while, and mark the rows that are wanted. Returns how many of the
+    problems are not finished."""
+    n, unfinished, time = len(target), 0, 0.0
+    slot, magnitude = scratch.integers[6], scratch.reals[7]
+    rising, falling, trial = scratch.reals[5], scratch.reals[6], scratch.reals[1]
+    for p in range(len(tallies)):
+        tally, column, beta, g = tallies[p], columns[p], betas[p], gradients[p]
+        member = Member(store.values, slot, column, magnitude, lowers[p], uppers[p], ends, beta, g)
+        for k in range(n if tally["state"] < CONVERGED else 0):
+            slot[k] = NONE if column[k] == PADDING else store.slots[column[k]]
+            magnitude[k] = 0.0 if column[k] == PADDING else store.magnitude[column[k]]
+
+        while tally["state"] < CONVERGED and time < tuning.STACK_CALL_TIME:
+            # 1. Test optimality.
+            violation, span, noise, mass, free, unknown = _survey(member, target, rising, falling)
+            if tally["moved_mass"] > tuning.RECOMPUTE_RATIO * mass:  # g holds too much rounding
+                for k in range(n):
+                    trial[k], beta[k], g[k] = beta[k], 0.0, target[k]
+                move(member, trial, scratch)
+                tally["moved_mass"] = 0.0
+                continue
+            tolerance = tuning.TOLERANCE_SHARE * tol * min(1.0, max(span, violation)) - noise
+            tolerance = max(tolerance, noise / tuning.ROUNDING_CAUTION + TINY)
+            state = _verdict(tally, violation, tolerance, noise, max_iter, n)
+
+            # 2. Wait for the rows that are missing.
+            if state == RUNNING and tally["state"] == RUNNING and unknown > violation / 2:
+                _want(member, rising, falling, violation, wanted, scratch.integers[0])
+                state = WAITING
+            tally["state"] = state
+            if state == CONVERGED and not tally["iterations"]:  # a start may be a hair off a bound
+                for k in range(n):
+                    trial[k] = beta[k]
+                move(member, trial, scratch)
+            if state != RUNNING:
+                break
+
+            # 3. Move, by the engine that promises to be done sooner.
+            allowed = max_iter - tally["iterations"]
+            by_smo = tuning.ROUND_TIME + tally["time_per_digit"] * np.log10(violation / tolerance)
+            passes = tuning.ACTIVE_SET_PASSES * free * (free + n / 4)
+            by_active_set = (factorisation_time(free) + passes) * (1 + tally["active_turns"])
+            ripe = (violation < tuning.SETTLED_VIOLATION * min(1.0, span)) | (
+                tally["smo_time"] > tuning.SMO_FIRST * by_active_set
+            )
+            if (
+                ripe
+                & (by_smo > by_active_set)
+                & (2 * unknown < violation)
+                & (free <= tuning.MOST_FREE)
+            ):
+                budget = min(8 * by_active_set + 2 * tally["time"], 8 * tuning.STACK_CALL_TIME)
+                room = min(n, free + tuning.ACTIVE_SET_ROOM)
+                steps, spent, moved = active_set(member, tolerance, allowed, budget, room, scratch)
+                tally["smo_time"] = tally["time_per_digit"] = 0.0
+                tally["active_turns"] += 1
+            else:
+                aim = max(
+                    tolerance, max(tuning.SMO_DIGITS * violation, tuning.COARSE_DEPTH * unknown)
+                )
+                steps, spent, left = _smo(
+                    member, store.diagonal, violation, aim, free, allowed, scratch
+                )
+                moved = move(member, trial, scratch)
+                tally["smo_time"] += spent
+                tally["time_per_digit"] = spent / max(
+                    np.log10(violation / left), tuning.FEWEST_DIGITS
+                )
+            tally["violation"], tally["strikes"] = (
+                violation,
+                (tally["strikes"] + 1) * (not moved > 0),
+            )
+            tally["moved_mass"] = np.sqrt(tally["moved_mass"] * tally["moved_mass"] + moved * moved)
+            tally["iterations"] += steps
+            tally["time"] += spent
+            time += spent
+        unfinished += tally["state"] < CONVERGED
+    return unfinished
+
+
+@subroutine
+def _survey(
+    member: Member, target: Array, rising: Array, falling: Array
+) -> tuple[float, float, float, float, int, float]:
+    """Write how much each variable violates with its best partner, if it rises and if it falls.
+
+    Returns the violation, the span of the decisions, the rounding in that violation, Σ|β|·m,
+    the number of free variables, and the worst violation of one whose row is not known.
+    """
+    _, slot, _, magnitude, lower, upper, ends, beta, g = member
+    violation, least, most, mass, unknown = 0.0, np.inf, -np.inf, 0.0, 0.0
+    free = i = j = integer(0)  # i and j violate most
+    for group in range(len(ends) - 1):
+        top, bottom, up, down = -np.inf, np.inf, i, j
+        start, stop = np.uintp(ends[group]), np.uintp(ends[group + 1])
+        for k in range(start, stop):
+            can_rise, can_fall, size = beta[k] < upper[k], beta[k] > lower[k], abs(beta[k])
+            rising[k], falling[k] = g[k] if can_rise else -np.inf, g[k] if can_fall else np.inf
+            if rising[k] > top:
+                top, up = rising[k], integer(k)
+            if falling[k] < bottom:
+                bottom, down = falling[k], integer(k)
+            least, most = min(least, target[k] - g[k]), max(most, target[k] - g[k])
+            mass, free = mass + magnitude[k] * size, free + (can_rise & can_fall)
+        for k in range(start, stop):
+            rising[k], falling[k] = rising[k] - bottom, top - falling[k]
+            unknown = max(unknown, max(rising[k], falling[k]) if slot[k] == NONE else 0.0)
+        if top - bottom > violation:
+            violation, i, j = top - bottom, up, down
+    noise = EPS * (mass * (magnitude[i] + magnitude[j]) + 4 * (abs(target[i]) + abs(target[j])))
+    return violation, most - least, noise, mass, free, unknown
+
+
+@subroutine
+def _verdict(
+    tally: Any, violation: float, tolerance: float, noise: float, max_iter: int, n: int
+) -> int:
+    if not tally["iterations"]:
+        tally["first_violation"] = violation
+    only_rounding = (violation < noise) & (2 * violation > tally["violation"])
+    if (violation <= tolerance) | only_rounding:
+        tally["violation"] = violation
+        return CONVERGED
+    patience = (tuning.SMO_STEPS[0] + tuning.SMO_STEPS[1] * n * n) * (tuning.STEP_TIME + n / 2)
+    hopeful = (
+        (noise < tuning.HOPELESS_NOISE)
+        & (tally["time"] < patience)
+        & (tally["strikes"] <= tuning.POLISH_STRIKES)
+    )
+    return RUNNING if hopeful & (tally["iterations"] < max_iter) else STOPPED
+
+
+@subroutine
+def _want(
+    member: Member, rising: Array, falling: Array, violation: float, wanted: Array, best: Array
+) -> None:
+    """Deal the candidates that have no row into heaps, and want the strongest of each heap.
+
+    That takes most of the strongest and a spread of the others, and sorts nothing.
+    """
+    known, ends = 0, member.ends
+    for k in range(len(member.g)):
+        known += member.slot[k] != NONE
+    kinds = 2 * len(ends) - 2  # rising and falling, in each group
+    heaps = max(tuning.FETCH_ROWS, integer(tuning.FETCH_GROWTH * known)) // kinds
+    for kind in range(kinds):
+        pull, seen, heap = falling if kind % 2 else rising, 0, 0
+        for k in range(ends[kind // 2], ends[kind // 2 + 1]):
+            if (member.slot[k] == NONE) & (pull[k] > -tuning.STACK_REACH * violation):
+                if seen < heaps or pull[k] > pull[best[heap]]:
+                    best[heap] = k
+                seen, heap = seen + 1, heap + 1 if heap + 1 < heaps else 0
+        for heap in range(min(seen, heaps)):
+            wanted[member.column[best[heap]]] = True
+
+
+@subroutine
+def _smo(
+    member: Member,
+    diagonal: Array,
+    violation: float,
+    aim: float,
+    free: int,
+    allowed: int,
+    scratch: Scratch,
+) -> tuple[int, float, float]:
+    """SMO on a float32 block of the variables that violate or nearly do. It leaves the new β in
+    the scratch, and returns the steps, their time, and the violation that is left in the block."""
+    values, slot, column, _, lower, upper, ends, beta, g = member
+    reals, singles, integers = scratch.reals, scratch.singles, scratch.integers
+    trial, rising, falling = reals[1], reals[5], reals[6]
+    part, part_lower, part_upper, part_g, part_diagonal = (
+        reals[2],
+        reals[3],
+        reals[4],
+        singles[0],
+        singles[1],
+    )
+    chosen, slots, rows, columns, part_ends = (
+        integers[1],
+        integers[2],
+        integers[3],
+        integers[4],
+        integers[5],
+    )
+    size = part_ends[0] = integer(0)
+    offset = 0.0
+    for group in range(len(ends) - 1):
+        b = 0.0
+        for k in range(ends[group], ends[group + 1]):
+            trial[k] = beta[k]
+            if (slot[k] == NONE) | (max(rising[k], falling[k]) <= -tuning.STACK_REACH * violation):
+                continue
+            if size == part_ends[group]:  # float32 gets differences from this variable's numbers
+                b, offset = g[k], offset if size else values[slot[k], column[0]]
+            part[size], part_lower[size], part_upper[size] = beta[k], lower[k], upper[k]
+            part_g[size], part_diagonal[size] = g[k] - b, diagonal[column[k]] - offset
+            chosen[size], slots[size], rows[size], columns[size] = k, NONE, slot[k], column[k]
+            size += 1
+        part_ends[group + 1] = size
+    slots[-1] = NONE
+
+    if size > 2 * free + tuning.SHRINKABLE:
+        aim = max(aim, tuning.SHRINK_DEPTH * violation)
+    allowed = min(allowed, tuning.SMO_ROUND[0] + tuning.SMO_ROUND[1] * size)
+    K, source = (
+        scratch.square[: size * size].reshape(size, size),
+        StoredSource(values, rows, columns, offset),
+    )
+    steps, left = take_steps(
+        K,
+        slots,
+        None,
+        source,
+        part_diagonal,
+        part,
+        part_g[:size],
+        part_lower,
+        part_upper,
+        part_ends[: len(ends)],
+        aim,
+        allowed,
+        singles[2],
+        singles[3],
+    )
+    for i in range(size):
+        trial[chosen[i]] = part[i]
+    return steps, steps * (tuning.STEP_TIME + size / 2) + len(g) * (4 + min(steps, size) / 4), left

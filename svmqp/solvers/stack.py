@@ -1,0 +1,110 @@
+"""Solves a stack of small problems in compiled code, with no Python for each of them.
+
+The answers are judged as any others are. One that is not proven goes to the working-set loop.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from svmqp import tuning
+from svmqp.kernels.gram import Gram
+from svmqp.operators.operator import Operator, Plane
+from svmqp.operators.shared_rows import PADDING, SharedRows
+from svmqp.runtime.arrays import Array, slices
+from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.rounds import CONVERGED, TALLY, advance, scratch_for
+from svmqp.solvers.run import Run
+from svmqp.solvers.solution import Solution, solution_at
+from svmqp.solvers.solve import is_sharp, solve
+
+OperatorFor = Callable[[Gram, int], Operator]
+
+
+def solve_stack(start: Iterate, run: Run, operator_for: OperatorFor) -> Solution:
+    """`operator_for` gives the loop its K, from the rows of one problem and its size."""
+    goal = run.goal
+    point, tally = descend_stack(start, tuning.EXACT if goal.exact else goal.tol, run)
+    converged, iterations = tally["state"] == CONVERGED, tally["iterations"]
+    limit: Any = ""
+    if not converged.all():
+        late = run.limit_reached() == "time_limit"
+        limit = np.where(iterations >= goal.max_iter, "max_iter", "time_limit" if late else "")
+    history = np.zeros((tally.size, 2, 3))
+    history[..., 0] = np.arange(tally.size)[:, None]
+    history[:, 0, 2], history[:, 1, 1] = tally["first_violation"], iterations
+    history[:, 1, 2] = point.violation
+    solution = solution_at(point, goal, limit, "smo", iterations, history.reshape(-1, 3))
+
+    proven = point.worst_violation <= goal.tol
+    done = proven & is_sharp(point, goal) & (converged | (not goal.exact))
+    if solution.plane is not None and goal.exact:  # a linear problem can do better than its K
+        done = done & (point.error.max(axis=-1) <= tuning.BLURRED_ERROR)
+    done = done | (limit != "")
+    if done.all():
+        return solution
+    # Where rounding has swamped an answer, it is a worse start than the first.
+    beta = np.where(
+        (proven | (point.error.max(axis=-1) < goal.tol))[..., None], point.beta, start.beta
+    )
+    return _with_the_loop(solution, beta, np.argwhere(~done), run, operator_for)
+
+
+def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]:
+    """Move each problem until it is optimal within `tol`, or as far as this solver gets."""
+    K, problem, size = start.K, start.problem, len(start.problem)
+    assert isinstance(K, SharedRows)
+    beta, gradient = start.beta.copy(), start.gradient.copy()
+    tally = np.zeros(beta.shape[:-1], TALLY)
+    tally["moved_mass"], tally["violation"] = start.moved_mass, np.inf
+    tallies, wanted = tally.reshape(-1), np.zeros(len(K.gram), bool)
+    rows = [a.reshape(-1, size) for a in (K.column, problem.lower, problem.upper, beta, gradient)]
+    ends = np.array([0, *(group.stop for group in problem.groups)])
+    settings = problem.target, ends, tol, run.steps_left(np.iinfo(np.int32).max), wanted
+
+    def work(some: slice) -> int:
+        mine = (array[some] for array in (*rows, tallies))
+        return advance(K.store, *mine, *settings, scratch_for(size, run.team))
+
+    K.fetch(wanted)
+    parts = slices(len(tallies), run.team.share(len(tallies), tuning.STACK_COST * size))
+    while sum(run.team.map(work, parts)):
+        run.record(tallies["violation"].max(), beta)
+        if run.limit_reached() and (run.overdue() or tallies["iterations"].all()):
+            break
+        K.fetch(wanted)
+    point = start.but(beta=beta, gradient=gradient, moved_mass=tally["moved_mass"])
+    run.record(tallies["violation"].max(), beta)
+    return point, tally
+
+
+def _with_the_loop(
+    solution: Solution, start: Array, members: Array, run: Run, operator_for: OperatorFor
+) -> Solution:
+    """The same solution, with some of its problems solved again, each on its own."""
+    point, K, problem = solution.point, solution.point.K, solution.point.problem
+    assert isinstance(K, SharedRows)
+    beta, gradient, error = point.beta.copy(), point.gradient.copy(), solution.error.copy()
+    norms, moved_mass = np.array(solution.squared_norm), np.array(point.moved_mass)
+    plane = solution.plane and Plane(*map(np.array, solution.plane))
+    histories = [solution.history]
+    for member in map(tuple, members):
+        variables = (K.column[member] != PADDING).nonzero()[0]
+        totals = [np.broadcast_to(total, norms.shape)[member] for total in problem.totals]
+        part, gram = problem.part(variables, totals, member), K.gram
+        operator = operator_for(gram.take(np.unique(K.column[member][variables])), len(part))
+        steps = int(solution.certificate["iterations"][member])
+        own = Run(run.goal, run.team, run.progress, run.warm, steps, ["smo"])
+        found = solve(Iterate.at_zero(part, operator).moved(start[member][variables]), own)
+
+        place: Any = (*member, variables)
+        beta[place], gradient[place] = found.point.beta, found.point.gradient
+        error[place], norms[member] = found.error, found.squared_norm
+        moved_mass[member] = np.inf  # that g may be of a w, and not of K and β
+        solution.certificate[member] = found.certificate
+        if plane and found.plane:
+            plane.w[member], plane.offset[member] = found.plane
+        histories.append(found.history + [sum(member), 0, 0])  # noqa: RUF005
+    point = point.but(beta=beta, gradient=gradient, moved_mass=moved_mass)
+    return Solution(point, error, norms, plane, solution.certificate, np.vstack(histories))

@@ -1,0 +1,86 @@
+"""What is to be fitted: a kind of SVM and its parameters, from an estimator or a command."""
+
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmqp.kernels.functions import KERNELS, DotProductKernel, Kernel
+from svmqp.kernels.given import user_kernel
+from svmqp.kernels.moments import Moments, is_large_sparse, moments, scale_gamma
+from svmqp.problem import formulations
+from svmqp.problem.formulations import Formulation
+from svmqp.runtime.arrays import Array, Rows
+from svmqp.runtime.team import Team
+
+# Each kind's formulation, and the parameters that it takes.
+FORMULATIONS: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "SVM": (formulations.Classification, ("C",)),
+    "NuSVC": (formulations.NuClassification, ("nu",)),
+    "OneClassSVM": (formulations.OneClass, ("nu",)),
+    "SVR": (formulations.Regression, ("C", "epsilon")),
+    "NuSVR": (formulations.NuRegression, ("C", "nu")),
+}
+
+
+class Spec(NamedTuple):
+    """The names and meanings are those of the estimators' parameters."""
+
+    kind: str
+    parameters: dict[str, Any]  # as they were given, for the model's file
+    C: float | None = 1.0
+    nu: float = 0.5
+    epsilon: float = 0.1
+    kernel: Any = "rbf"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    class_weight: Any = None
+    probability: bool = False
+    random_state: Any = None
+    break_ties: bool = False
+    solver: str = "auto"
+    tol: float = 1e-3
+    max_iter: int = -1
+    time_limit: float | None = None
+    cache_size: float | str = "auto"
+    verbose: bool | int | None = None
+
+    @classmethod
+    def of(cls, kind: str, parameters: dict[str, Any], **unsaved: Any) -> "Spec":
+        given: Any = parameters | unsaved
+        return cls(
+            kind, parameters, *map(given.get, cls._field_defaults, cls._field_defaults.values())
+        )
+
+    @property
+    def hard(self) -> bool:
+        return "C" in FORMULATIONS[self.kind][1] and self.C in (None, np.inf)
+
+    @property
+    def formulation(self) -> Formulation:
+        kind, names = FORMULATIONS[self.kind]
+        return kind(
+            *(np.inf if (value := getattr(self, name)) is None else value for name in names)
+        )
+
+    def deadline(self) -> float:
+        """Of a fit that starts now."""
+        return np.inf if self.time_limit is None else time.time() + self.time_limit
+
+    def kernel_on(self, X: Rows, weight: Array, team: Team) -> tuple[Kernel, Moments | None]:
+        """The kernel with its parameters settled, and the moments of X if they were needed."""
+        if callable(self.kernel):
+            return user_kernel(self.kernel, X), None
+        kind, gamma = KERNELS[self.kernel], self.gamma
+        if not (kind.has_gamma or issubclass(kind, DotProductKernel)):
+            return kind(), None
+        kind().check(X)
+        columns = None if is_large_sparse(X) else moments(X, weight, team)
+        if isinstance(gamma, str):
+            gamma = scale_gamma(kind(), X, weight, columns) if gamma == "scale" else 1 / X.shape[1]
+        if not gamma < np.inf or (columns is not None and not columns.variance.max() < np.inf):
+            raise ValueError(
+                "The variance of X is outside the range of float64. Scale the features."
+            )
+        return kind(float(gamma), int(self.degree), float(self.coef0)), columns
