@@ -20,7 +20,7 @@ from pages import handwriting_folder, printed, written  # noqa: E402
 
 FOUR = printed(written(4, (120, 80), 60, 6, (20, 10)))
 # FOUR, stored a quarter turn to the left with orientation 6. pi-heif cannot write; libheif did.
-HEIC = Path(__file__).parent / "pictures" / "four_on_its_side.heic"
+HEIC = Path(__file__).parents[1] / "pictures" / "four_on_its_side.heic"
 
 # How a camera stores an upright picture, for each orientation of the EXIF standard.
 STORED = {
