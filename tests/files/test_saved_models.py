@@ -1,0 +1,138 @@
+"""Models that earlier versions saved must keep loading and deciding the same.
+
+Never write a file in saved_models/ again. To add a kind, add it to `samples` and run this file as
+a script, with PYTHONPATH=tests: it saves only what is missing.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from command_line import blobs, run, write_libsvm
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn import decomposition, preprocessing
+from sklearn.pipeline import make_pipeline, make_union
+
+import svmqp
+from svmqp.features import CNN, HOG, CenterDigit
+
+FOLDER = Path(__file__).parents[1] / "saved_models"
+METHODS = ("predict", "decision_function", "predict_proba")
+NEEDS = {"cnn": "tensorflow", "hog": "cv2", "multiscale": "cv2"}
+
+
+def bars(count, side, seed):
+    """Flat images of a thick bar that stands or lies."""
+    random = np.random.default_rng(seed)
+    images = np.zeros((count, side, side), np.uint8)
+    for k, start in enumerate(random.integers(1, side // 2, count)):
+        image = images[k] if k % 2 else images[k].T
+        image[1:-1, start : start + side // 4] = random.integers(150, 256, (side - 2, side // 4))
+    return images.reshape(count, -1), np.arange(count) % 2
+
+
+def samples():
+    """Name: an estimator, its training data, and rows to predict."""
+    (X, y), new = blobs((3, 1, 2), 24), blobs((3, 1, 2), 4, seed=1)[0]
+    names, svm = np.array(["ant", "bee", "cow"])[y - 1], svmqp.SVM
+    scalers = make_pipeline(
+        *(preprocessing.StandardScaler(), preprocessing.MinMaxScaler(), svmqp.RangeScaler()),
+        *(preprocessing.MaxAbsScaler(), preprocessing.RobustScaler(), preprocessing.Normalizer()),
+        make_union(decomposition.PCA(2, whiten=True), decomposition.TruncatedSVD(1)),
+        svm(),
+    )
+    large, small = (*bars(6, 16, 0), bars(2, 16, 1)[0]), (*bars(6, 4, 0), bars(2, 4, 1)[0])
+    grid = {"Cs": [1, 10], "gammas": [0.1, 1], "cv": 3}
+    return {
+        "svm": (svm(probability=True, class_weight={"bee": 2}), X, names, new),
+        "linear": (svm(kernel="linear"), pd.DataFrame(X, columns=list("abc")), y > 1, new),
+        "sparse": (svm(kernel="poly", degree=2, coef0=1), sparse.csr_array(X), y, new),
+        "precomputed": (svm(kernel="precomputed"), X @ X.T, y, new @ X.T),
+        "nu_svc": (svmqp.NuSVC(), X, y, new),
+        "svr": (svmqp.SVR(), X, y, new),
+        "nu_svr": (svmqp.NuSVR(kernel="sigmoid", gamma=0.05), X, y, new),
+        "one_class": (svmqp.OneClassSVM(), X, y, new),
+        "svm_cv": (svmqp.SVMCV(**grid), X, y, new),
+        "svr_cv": (svmqp.SVRCV(**grid), X, y, new),
+        "scalers": (scalers, X, y, new),
+        "hog": (make_pipeline(CenterDigit(), HOG(), svm(gamma=1.0)), *large),
+        "multiscale": (make_pipeline(HOG.multiscale(), svm(kernel="linear")), *large),
+        "cnn": (make_pipeline(CNN(steps=20), svm()), *small),
+    }
+
+
+def outputs(model, rows):
+    if hasattr(model, "feature_names_in_"):
+        rows = pd.DataFrame(rows, columns=model.feature_names_in_)
+    return {name: getattr(model, name)(rows).tolist() for name in METHODS if hasattr(model, name)}
+
+
+def test_every_kind_has_a_file():
+    assert samples().keys() <= {path.stem for path in FOLDER.glob("*.svmqp")}
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.svmqp")), ids=lambda path: path.stem)
+def test_a_saved_model_decides_as_it_did(path, in_empty_folder):
+    if path.stem in NEEDS:
+        pytest.importorskip(NEEDS[path.stem])
+    expected = json.loads(path.with_suffix(".json").read_text())
+    rows = np.array(expected.pop("rows"))
+    atol = 1e-4 if path.stem in NEEDS else 1e-9  # the front-ends compute in float32
+    found = outputs(svmqp.load(path), rows)
+    for method, values in expected.items():
+        if isinstance(np.ravel(values)[0], float):
+            assert_allclose(found[method], values, rtol=0, atol=atol)
+        else:
+            assert repr(found[method]) == repr(values)
+
+    np.save("rows.npy", rows)
+    said = run("predict -b", str(int("predict_proba" in expected)), "rows.npy", path, "out.csv")
+    assert not said
+    assert pd.read_csv("out.csv")["prediction"].tolist() == pytest.approx(expected["predict"])
+
+
+def test_a_search_saved_with_a_fixed_epsilon_keeps_it():
+    search = svmqp.load(FOLDER / "svr_cv.svmqp")
+    assert search.epsilon == search.best_estimator_.epsilon == 0.1
+    assert search.best_params_.keys() == {"C", "gamma"}
+
+
+@pytest.mark.parametrize("format", ["svmqp", "libsvm"])
+@pytest.mark.parametrize("kind", [svmqp.SVM, svmqp.SVC])
+def test_a_classifier_keeps_its_name_and_the_commands_read_it(kind, format, in_empty_folder):
+    X, y = blobs((3, 1, 2))
+    model = kind(break_ties=False).fit(X, y)  # as libsvm votes
+    assert make_pipeline(model).steps[0][0] == kind.__name__.lower()
+    svmqp.save(model, "model", format=format)
+    assert isinstance(svmqp.load("model"), kind)
+    assert type(svmqp.load("model")) is kind or format == "libsvm"
+    write_libsvm("data", X, y)
+    run("predict data model out")
+    assert np.loadtxt("out").tolist() == model.predict(X).tolist()
+
+
+def test_what_was_saved_as_an_svm_opens_as_one():
+    assert type(svmqp.load(FOLDER / "svm.svmqp")) is svmqp.SVM
+
+
+def save_missing():
+    def record(path, rows):
+        expected = {"rows": rows.tolist()} | outputs(svmqp.load(path), rows)
+        path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
+
+    for name, (model, X, y, rows) in samples().items():
+        if not (path := FOLDER / f"{name}.svmqp").exists():
+            svmqp.save(model.fit(X, y), path)
+            record(path, rows)
+    if not (path := FOLDER / "command.svmqp").exists():  # with libsvm's order of labels
+        write_libsvm(data := FOLDER / "data", *blobs((3, 1, 2), 24))
+        run("train -b 1", data, path)
+        data.unlink()
+        record(path, blobs((3, 1, 2), 4, seed=1)[0])
+
+
+if __name__ == "__main__":
+    save_missing()
