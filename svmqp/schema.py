@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from svmqp.kernels.functions import KERNELS, Precomputed, UserKernel
+from svmqp.kernels.functions import KERNELS, Kernel, Precomputed, UserKernel
+from svmqp.kernels.given import OfTwoVectors
 from svmqp.model.fitted import CLASSIFIERS, Evidence, Fitted
 from svmqp.model.libsvm import MARKS, LibsvmModel, with_extras
 from svmqp.model.model import Model
@@ -23,6 +25,7 @@ KERNEL = ("gamma", "degree", "coef0")
 MODEL = ("support", "vectors", "counts", "coef", "intercept", "w", "precision", "sigmoids")
 LIBSVM = ("label_order", "first_index", "laplace_scale", "density_marks")
 FITTED = ("shape", "classes", "class_weight", "feature_names")
+RANGES = ("lower", "upper", "columns", "low", "high")
 CERTIFICATE = (
     *("status", "dual_objective", "primal_objective", "gap", "kkt_violation"),
     *("checked", "error_bound", "solver", "iterations"),
@@ -37,31 +40,72 @@ def entries(state: State, names: Sequence[str]) -> State:
     return {name: state[name] for name in names}
 
 
+def to_pickle(own: dict[str, Any], state: State | None) -> State:
+    """What an estimator pickles as: its plain attributes, and the state of its fit, if any."""
+    state = state and {name: _taken_apart(value) for name, value in state.items()}
+    return {"version": VERSION, "attributes": own, "state": state}
+
+
+def from_pickle(pickled: State) -> tuple[dict[str, Any], State | None]:
+    if pickled.get("version") != VERSION:
+        raise ValueError(
+            "This pickle is of another version of svmqp. Write it with svmqp.save in the "
+            "version that made it, and open that file with svmqp.load."
+        )
+    state = pickled["state"] and {name: _put_together(v) for name, v in pickled["state"].items()}
+    return pickled["attributes"], state
+
+
+def _taken_apart(value: Any) -> Any:
+    """SciPy would pickle a sparse array by its private names, which skops does not trust."""
+    if not sparse.issparse(value):
+        return value
+    rows = value.tocsr()
+    parts = rows.data, rows.indices, rows.indptr
+    return {"csr": parts, "shape": value.shape, "is_matrix": sparse.isspmatrix(value)}
+
+
+def _put_together(value: Any) -> Any:
+    if not (isinstance(value, dict) and "csr" in value):
+        return value
+    kind = sparse.csr_matrix if value["is_matrix"] else sparse.csr_array
+    return kind(value["csr"], value["shape"])
+
+
 def state_of(fitted: Fitted) -> State:
-    model, kernel = fitted.model, fitted.model.kernel
+    model = fitted.model
     state = attributes(fitted, FITTED) | attributes(model, MODEL)
-    state["kernel"] = attributes(kernel, ("name", *KERNEL))
-    if isinstance(kernel, UserKernel):  # which only a pickle can hold
-        state["kernel"]["function"] = kernel.function
+    state["kernel"] = _kernel_state(model.kernel)
     state["libsvm"] = attributes(model, LIBSVM) if isinstance(model, LibsvmModel) else None
     state["machines"] = None if fitted.evidence is None else _machines(model, fitted.evidence)
     return state
 
 
 def fitted_from(kind: str, parameters: dict[str, Any], state: State) -> Fitted:
-    name, function = state["kernel"]["name"], state["kernel"].get("function")
-    if name not in KERNELS and not callable(function):
-        raise ValueError("its 'kernel' does not fit the rest")
-    settings = entries(state["kernel"], KERNEL)
-    kernel = KERNELS[name](**settings) if name in KERNELS else UserKernel(function=function)
-    model = Model(kernel, **entries(state, MODEL))
+    model = Model(_kernel(state["kernel"]), **entries(state, MODEL))
     if state["libsvm"] is not None:
         model = with_extras(model, **entries(state["libsvm"], LIBSVM))
     facts = entries(state, FITTED)
-    if name in KERNELS:
+    if not isinstance(model.kernel, UserKernel):  # whose samples may be of any kind
         _check(Fitted(kind, parameters, model, None, **facts), state["machines"])
     evidence = None if state["machines"] is None else _evidence(model, state["machines"])
     return Fitted(kind, parameters, model, evidence, **facts)
+
+
+def _kernel_state(kernel: Kernel) -> State:
+    state = attributes(kernel, ("name", *KERNEL))
+    if isinstance(kernel, UserKernel):  # which only a pickle can hold
+        state["of_vectors"] = isinstance(kernel.function, OfTwoVectors)
+        state["function"] = kernel.function.function if state["of_vectors"] else kernel.function
+    return state
+
+
+def _kernel(state: State) -> Kernel:
+    if state["name"] in KERNELS:
+        return KERNELS[state["name"]](**entries(state, KERNEL))
+    if not callable(function := state.get("function")):
+        raise ValueError("its 'kernel' does not fit the rest")
+    return UserKernel(function=OfTwoVectors(function) if state["of_vectors"] else function)
 
 
 def _machines(model: Model, evidence: Evidence) -> State:

@@ -5,10 +5,13 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmqp.model.ranges import measure_ranges
+from svmqp import schema
+from svmqp.estimators.base import public
+from svmqp.model.ranges import Ranges, measure_ranges
 from svmqp.runtime.arrays import Rows
 
 
+@public
 class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Scale each feature from its training range to [lower, upper].
 
@@ -28,6 +31,17 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Rows:
         check_is_fitted(self)
         return self.ranges_.apply(validate_data(self, X, accept_sparse="csr", reset=False))
+
+    def __getstate__(self) -> schema.State:
+        own = vars(self).copy()
+        ranges = own.pop("ranges_", None)
+        return schema.to_pickle(own, ranges and schema.attributes(ranges, schema.RANGES))
+
+    def __setstate__(self, pickled: schema.State) -> None:
+        own, state = schema.from_pickle(pickled)
+        vars(self).update(own)
+        if state is not None:
+            self.ranges_ = Ranges(**schema.entries(state, schema.RANGES))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -16,6 +16,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from svmqp import schema
 from svmqp.estimators import inputs
 from svmqp.estimators.base import public, store, with_kernel_tags
 from svmqp.estimators.classifier import wants_probabilities
@@ -54,6 +55,18 @@ class BaseSearch(BaseEstimator):
         if name in _OF_THE_WINNER and "best_estimator_" in vars(self):
             return getattr(self.best_estimator_, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __getstate__(self) -> schema.State:
+        own = vars(self).copy()
+        winner = own.pop("best_estimator_", None)
+        return schema.to_pickle(own, winner and winner.__getstate__())
+
+    def __setstate__(self, pickled: schema.State) -> None:
+        own, winner = schema.from_pickle(pickled)
+        vars(self).update(own)
+        if winner is not None:
+            self.best_estimator_ = self._base()
+            self.best_estimator_.__setstate__(winner)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """The search takes `sample_weight` if asked to, and whatever its splitter requests."""
