@@ -18,10 +18,10 @@ class Recipe:
 
 def _warm_up_then_cosine(done: float) -> float:
     """Climb to 3e-3 over the first tenth of the training, then fall to 0 along half a cosine."""
-    warm_up = 0.1
+    peak, warm_up = 3e-3, 0.1
     if done < warm_up:
-        return 3e-3 * done / warm_up
-    return 3e-3 * (1 + math.cos(math.pi * (done - warm_up) / (1 - warm_up))) / 2
+        return peak * done / warm_up
+    return peak * (1 + math.cos(math.pi * (done - warm_up) / (1 - warm_up))) / 2
 
 
 RECIPES = {

@@ -41,7 +41,7 @@ def picture_or_fault(file: Path, one_at_a_time: threading.Lock) -> Picture | str
         with file.open("rb") as stream:
             image = _opened(stream)
             if image.width * image.height > most:
-                return f"{file} has {image.width} × {image.height} pixels; the limit is {most:,}"
+                return f"{file} has {image.width} x {image.height} pixels; the limit is {most:,}"
             if (pages := _pages(image)) > 1:
                 return f"{file} has {pages} pages, which must be saved as a file each"
             image.draft("L", (LARGEST_SIDE // 2,) * 2)  # a JPEG can decode to grey, and smaller

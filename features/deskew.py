@@ -10,6 +10,8 @@ from svmqp.runtime.compiler import compiled
 
 Values = NDArray[np.float64]  # one for each image
 
+FLAT = 0.01  # a μ₀₂ below this is a single row of ink, which has no slant
+
 
 def deskew(images: Images, height: int, width: int) -> Images:
     """Shear each image upright onto a canvas: upright(x, y) = I(x + s·(y − height/2), y)."""
@@ -37,7 +39,7 @@ def _slant_and_centroid(images: Images) -> tuple[Values, Values, Values]:
     x_mean, y_mean = m10 / np.maximum(m00, 1), m01 / np.maximum(m00, 1)
     mu11 = m11 - m10 * y_mean
     mu02 = m02 - m01 * y_mean
-    return np.divide(mu11, mu02, out=np.zeros_like(mu11), where=mu02 >= 0.01), x_mean, y_mean
+    return np.divide(mu11, mu02, out=np.zeros_like(mu11), where=mu02 >= FLAT), x_mean, y_mean
 
 
 @compiled

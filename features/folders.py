@@ -1,31 +1,19 @@
-"""Finding the scans and photos in a folder, each one once, and reading them all."""
+"""Reading all the scans and photos in a folder."""
 
 import os
 import threading
-import warnings
-from collections import deque
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from svmqp.errors import DataError
 from svmqp.features.decoding import picture_or_fault
 from svmqp.features.pictures import Picture
-from svmqp.files.errors import DataError
+from svmqp.picture_paths import PathLike, first_few, picture_files, warn_of_left_out
 from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
-
-PathLike = str | os.PathLike[str]
-
-PICTURES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".heic", ".heif", ".hif", ".avif", ".webp", ".jp2"),
-    *(".png", ".bmp", ".gif", ".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".pnm"),
-)
-# What people and programs keep beside pictures. Any other file may be one, and is named.
-NOT_PICTURES = (".txt", ".md", ".csv", ".json", ".xml", ".xmp", ".aae", ".db", ".ini", ".py")
-HIDDEN = (".", "__MACOSX", "@eaDir")  # the last two hold a Mac's and a Synology's copies
-NAMED_AT_MOST = 20
 
 
 def read_image_folder(path: PathLike) -> tuple[list[Picture], np.ndarray]:
@@ -42,7 +30,7 @@ def read_image_folder(path: PathLike) -> tuple[list[Picture], np.ndarray]:
         raise DataError(
             f"{folder} has no sub-folders with pictures. Make one for each class, such as 4 and 6."
         )
-    _warn_of(loose, folder, "are in no class's sub-folder")
+    warn_of_left_out(loose, folder, "are in no class's sub-folder")
 
     names = [place.parts[0] for place in places]
     are_numbers = all(
@@ -50,48 +38,6 @@ def read_image_folder(path: PathLike) -> tuple[list[Picture], np.ndarray]:
     )
     labels = np.array([int(name) for name in names] if are_numbers else names)
     return read_pictures(folder / place for place in places), labels
-
-
-def picture_files(path: PathLike) -> list[Path]:
-    """The pictures at any depth in a folder, sorted by path. A warning names what is left out."""
-    folder = Path(path).expanduser()
-    if not folder.is_dir():
-        raise DataError(f"{folder} is not a folder.")
-    try:
-        files, repeats = _walk(folder)
-    except OSError as error:
-        raise DataError(f"Cannot list {error.filename}: {error.strerror}") from error
-    unknown = [file for file in files if file.suffix.lower() not in PICTURES + NOT_PICTURES]
-    _warn_of(repeats, folder, "are links to what is read already, or back to a folder above")
-    _warn_of(unknown, folder, "are not named as pictures of a format that can be read")
-    return sorted(file for file in files if file.suffix.lower() in PICTURES)
-
-
-def _walk(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Every file that is not hidden, and the links that were not followed.
-
-    Files are told apart by their real paths: a network drive may give them all the number 0.
-    """
-    files, repeats, seen = [], [], set()
-    waiting = deque([(folder, Path(os.path.realpath(folder)))])
-    while waiting:
-        place, real = waiting.popleft()
-        if real in seen:
-            repeats.append(place)
-            continue
-        seen.add(real)
-        if not place.is_dir():
-            files.append(place)
-            continue
-        for name in sorted(name for name in os.listdir(place) if not name.startswith(HIDDEN)):
-            target = Path(os.path.realpath(real / name))
-            if target == real / name:
-                waiting.appendleft((place / name, target))
-            elif target in real.parents:
-                repeats.append(place / name)
-            else:  # links go last, so that a picture has the class of the folder that it lies in
-                waiting.append((place / name, target))
-    return files, repeats
 
 
 def read_pictures(files: PathLike | Iterable[PathLike]) -> list[Picture]:
@@ -105,16 +51,5 @@ def read_pictures(files: PathLike | Iterable[PathLike]) -> list[Picture]:
     with Team(thread_count(None)) as team:
         results = team.map(read, [Path(file).expanduser() for file in files])
     if faults := [result for result in results if isinstance(result, str)]:
-        raise DataError(f"Cannot use {len(faults)} of {len(results)} pictures: {_listed(faults)}")
+        raise DataError(f"Cannot use {len(faults)} of {len(results)} pictures: {first_few(faults)}")
     return [result for result in results if not isinstance(result, str)]
-
-
-def _warn_of(left_out: list[Path], folder: Path, reason: str) -> None:
-    if left_out:
-        names = _listed([str(path.relative_to(folder)) for path in sorted(left_out)])
-        warnings.warn(f"Left out of {folder}, as they {reason}: {names}", stacklevel=3)
-
-
-def _listed(items: list[str]) -> str:
-    more = len(items) - NAMED_AT_MOST
-    return "; ".join(items[:NAMED_AT_MOST]) + (f"; and {more} more" if more > 0 else "")

@@ -46,7 +46,9 @@ def _stacked(pixels: np.ndarray) -> np.ndarray:
             )
         pixels = pixels.reshape(-1, side, side)
     if pixels.ndim != 3 or pixels.size == 0:
-        raise ValueError(f"Expected images of shape (n, h, w) or (n, side²), got shape {shape}.")
+        raise ValueError(
+            f"Expected images of shape (n, h, w) or (n, side * side), got shape {shape}."
+        )
     return pixels
 
 

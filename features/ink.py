@@ -10,6 +10,24 @@ from svmqp.features.pictures import Picture, shrunk
 ICON_SIDE = 40  # up to this size a picture is all digit, with no room for light to vary
 FAINTEST = 10  # grey levels; anything fainter is a stain or an artefact of compression
 EDGE = 0.25  # a stroke ends where it has faded to this share of its strongest ink
+PAPER_SHARE = 0.1  # the darkest tenth is paper even where a fat digit covers most of the picture
+
+# An icon is noise if it has no clear ink and hardly any clean paper.
+CLEAR_INK, CLEAN_SHARE = 4 * FAINTEST, 0.25
+
+WIDEST_PEN = 1 / 3  # of the page's side; anything wider is a shadow
+PEN_COVER = 3  # pen widths: a square of this side fits inside no stroke, even where two cross
+CLOSE_CROP = 0.8  # the digit spans more than this share of the picture
+SHARP_STEP = 1 / 5  # of a mark's strength, between two pixels: a stroke has one, a shadow none
+RIVALS = 20  # the longest marks, whose outlines are compared
+
+# Shares of a side. A solid mark below the first is a speck, and any mark below the second is.
+SPECK_ON_PAGE, DUST_ON_PAGE = 1 / 10, 1 / 100
+SPECK_IN_DIGIT, DUST_IN_DIGIT = 1 / 4, 1 / 20
+
+# Sides in pixels to which a picture is shrunk for each judgement: enough to see it, and quick.
+BLUR_SIDE, LIGHT_SIDE, POLARITY_SIDE = 24, 128, 320
+GRAIN_ROWS = 64  # of pixels, from which the paper's noise is measured
 
 
 class Marks(NamedTuple):
@@ -49,13 +67,13 @@ def find_digit(picture: Picture, dark_ink: bool | None = None) -> np.ndarray | N
 def _in_icon(picture: Picture) -> Found | None:
     # No fixed least contrast here: scikit-learn's digits of 0 to 16 are faint, but clean.
     ink = _above_even_paper(picture)
-    is_noise = ink.max() < FAINTEST * 4 and np.mean(ink == 0) < 0.25
+    is_noise = ink.max() < CLEAR_INK and np.mean(ink == 0) < CLEAN_SHARE
     return None if is_noise else _strokes(ink, EDGE * ink.max(), ink.max())
 
 
 def _on_page(picture: Picture) -> Found | None:
     floor = FAINTEST + 2 * _grain(picture)
-    widest = max(picture.shape) / 3
+    widest = WIDEST_PEN * max(picture.shape)
     ink = _above_uneven_paper(picture, widest)
     found = _digit(ink, floor)
     if found is None or _is_blur(ink, found):
@@ -66,16 +84,17 @@ def _on_page(picture: Picture) -> Found | None:
     cv2 = opencv("CenterDigit")
     pen = 2 * float(cv2.distanceTransform(core, cv2.DIST_L2, 3).max())
     # In a close crop a stroke may run along the edge, where it has passed for a shadow.
-    close_crop = bool(np.any(np.divide(found.digit.shape, picture.shape) > 0.8))
-    return _digit(_above_uneven_paper(picture, min(widest, 3 * pen), close_crop), floor)
+    close_crop = bool(np.any(np.divide(found.digit.shape, picture.shape) > CLOSE_CROP))
+    return _digit(_above_uneven_paper(picture, min(widest, PEN_COVER * pen), close_crop), floor)
 
 
 def _is_blur(ink: Picture, found: Found) -> bool:
-    """Whether the mark is a soft shadow: no step within it is a fifth of its full strength."""
+    """Whether the mark is a soft shadow, without any sharp step."""
     margin = max(found.digit.shape) // 8 + 1
     around = tuple(slice(max(0, part.start - margin), part.stop + margin) for part in found.box)
-    small = shrunk(ink[around].astype(np.float32), 24)
-    return max(np.abs(np.diff(small, axis=k)).max(initial=0) for k in (0, 1)) < small.max() / 5
+    small = shrunk(ink[around].astype(np.float32), BLUR_SIDE)
+    step = max(np.abs(np.diff(small, axis=k)).max(initial=0) for k in (0, 1))
+    return step < SHARP_STEP * small.max()
 
 
 def _digit(ink: Picture, floor: float) -> Found | None:
@@ -111,7 +130,7 @@ def _marks(is_ink: np.ndarray) -> Marks:
 def _main_stroke(marks: Marks, ink: Picture) -> int | None:
     """The mark with the most sharp outline. A soft shadow has none, and a speck does not count."""
     side, extent = max(ink.shape), marks.extent
-    candidates = np.flatnonzero(~marks.dots(side / 10) & (extent > side / 100))
+    candidates = np.flatnonzero(~marks.dots(SPECK_ON_PAGE * side) & (extent > DUST_ON_PAGE * side))
     if len(candidates) <= 1:
         return int(candidates[0]) if len(candidates) else None
 
@@ -121,7 +140,7 @@ def _main_stroke(marks: Marks, ink: Picture) -> int | None:
         dy, dx = np.gradient(np.pad(ink[box].astype(np.float32), 1, mode="edge"))
         return float(np.square(np.hypot(dx, dy))[1:-1, 1:-1][own].sum())
 
-    longest = candidates[np.argsort(-extent[candidates], kind="stable")[:20]]
+    longest = candidates[np.argsort(-extent[candidates], kind="stable")[:RIVALS]]
     return int(max(longest, key=outline))
 
 
@@ -133,7 +152,8 @@ def _strokes_near(main: int, marks: Marks) -> np.ndarray:
         start, stop = marks.start[chosen].min(axis=0), marks.stop[chosen].max(axis=0)
         gap = np.maximum(marks.start - stop, start - marks.stop).max(axis=1)
         size = (stop - start).max()
-        near = ~marks.dots(size / 4) & (extent > size / 20) & (gap < np.minimum(extent, size / 2))
+        is_stroke = ~marks.dots(SPECK_IN_DIGIT * size) & (extent > DUST_IN_DIGIT * size)
+        near = is_stroke & (gap < np.minimum(extent, size / 2))
         if not np.any(near & ~chosen):
             break
         chosen |= near
@@ -147,7 +167,7 @@ def _ink_is_dark(picture: Picture) -> bool:
     """Ink is the rare, large departure from the paper around it: the sign of Σ(I − median)⁵."""
     if max(picture.shape) <= ICON_SIDE:
         return _paper_is_light(picture)
-    small = shrunk(picture, 320)
+    small = shrunk(picture, POLARITY_SIDE)
     reach = max(small.shape) // 4
     # A median follows the edge of a shadow, where an average would blur it.
     padded = np.pad(small, reach, mode="reflect")
@@ -168,8 +188,7 @@ def _paper_is_light(icon: Picture) -> bool:
 
 def _above_even_paper(picture: Picture) -> Picture:
     """How much lighter than the paper each pixel is, if the paper is one tone."""
-    # The darkest tenth is paper even where a fat digit covers most of the picture.
-    paper = _quantile(picture, 0.1)
+    paper = _quantile(picture, PAPER_SHARE)
     return np.maximum(picture, paper) - paper
 
 
@@ -181,7 +200,7 @@ def _above_uneven_paper(picture: Picture, widest: float, framed: bool = False) -
     """
     cv2 = opencv("CenterDigit")
     smooth = cv2.GaussianBlur(picture, (3, 3), 0)
-    small = shrunk(smooth, 128)
+    small = shrunk(smooth, LIGHT_SIDE)
     reach = max(2, round(widest / 2 * max(small.shape) / max(picture.shape)))
     # With the edges continued outwards, a shadow or a scanner's dark rim counts as wide.
     # `framed` lets the square look only inside the picture instead.
@@ -195,7 +214,7 @@ def _above_uneven_paper(picture: Picture, widest: float, framed: bool = False) -
 
 def _grain(picture: Picture) -> float:
     """σ of the paper's noise, from the smaller differences between pixels two apart."""
-    sample = picture[:: max(1, len(picture) // 64)].astype(np.int16)
+    sample = picture[:: max(1, len(picture) // GRAIN_ROWS)].astype(np.int16)
     differences = np.abs(sample[:, 2:] - sample[:, :-2])
     # A quarter of them are below √2·Φ⁻¹(5/8)·σ = 0.45·σ. The large ones may be strokes.
     return _quantile(differences, 0.25) / 0.45 if differences.size else 0.0

@@ -1,9 +1,16 @@
-"""The errors that are particular to support vector machines."""
+"""The errors that svmqp raises of its own, and how their messages quote a user's text."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+LONGEST_QUOTE = 40  # characters: enough to find the place, and the message stays one line
+SHOWN_ROWS = 12
+
+
+class DataError(ValueError):
+    """A folder or file that the user named is missing, damaged, or holds other data."""
 
 
 class NotSeparableError(ValueError):
@@ -11,7 +18,9 @@ class NotSeparableError(ValueError):
 
     def __init__(self, rows: Sequence[int] | Any) -> None:
         self.rows = np.unique(rows)
-        shown = ", ".join(map(str, self.rows[:12])) + (", ..." if len(self.rows) > 12 else "")
+        shown = ", ".join(map(str, self.rows[:SHOWN_ROWS])) + ", ..." * (
+            len(self.rows) > SHOWN_ROWS
+        )
         super().__init__(
             f"The data are not separable in float64 with this kernel: no hard margin fits the "
             f"{len(self.rows)} rows [{shown}] (see .rows). Use a finite C, or another kernel."
@@ -19,3 +28,14 @@ class NotSeparableError(ValueError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.rows,)
+
+
+def quoted(text: str | bytes) -> str:
+    """A piece of a file, made short and printable for a message."""
+    if isinstance(text, bytes):
+        text = text.decode(errors="replace")
+    return repr(text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "...")
+
+
+def listed(words: Sequence[str], most: int = 5) -> str:
+    return ", ".join(map(quoted, words[:most])) + (", ..." if len(words) > most else "")

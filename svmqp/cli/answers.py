@@ -21,16 +21,17 @@ class Answers(NamedTuple):
 
 
 def answers(fitted: Fitted, X: Rows, probability: bool, team: Team) -> Answers:
-    values = fitted.predict(X, team, fitted.parameters.get("break_ties", False), probability)
     model = with_extras(fitted.model)
     if probability and model.density_marks is not None:
-        normal = normal_probability(fitted.decisions(X, team), model.density_marks)
+        decisions = fitted.decisions(X, team)
+        normal = normal_probability(decisions, model.density_marks)
+        values = np.where(decisions[:, 0] > 0, 1, -1)
         return Answers(values, np.hstack([normal, 1 - normal]), ("normal", "outlier"), "label")
     if probability and model.sigmoids is not None and fitted.classes is not None:
         order = label_order(model)
-        chances = fitted.probabilities(X, team)[:, order]
-        return Answers(values, chances, tuple(fitted.classes[order].tolist()))
-    return Answers(values)
+        classes, chances = fitted.classes[order], fitted.probabilities(X, team)[:, order]
+        return Answers(classes[chances.argmax(axis=1)], chances, tuple(classes.tolist()))
+    return Answers(fitted.predict(X, team, fitted.parameters.get("break_ties", False)))
 
 
 def as_text(found: Answers, table: Table, as_csv: bool) -> str:

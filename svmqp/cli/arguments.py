@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+LONGEST_AXIS = 1000  # values of C or gamma; more are a slip in the step
+
 
 class UsageError(Exception):
     """The command line is wrong, whatever the files hold."""
@@ -59,9 +61,9 @@ def integer(least: int) -> Callable[[str], int]:
     return lambda word: int(convert(word))
 
 
-def one_of(names: dict[str, str]) -> Callable[[str], str]:
-    """Takes libsvm's number, libsvm's name or ours, and gives ours."""
-    spellings = {
+def one_of(names: dict[str, str], *unnumbered: str) -> Callable[[str], str]:
+    """Takes libsvm's number, libsvm's name or ours, and gives ours. libsvm lacks `unnumbered`."""
+    spellings = {name: name for name in unnumbered} | {
         spelling.lower(): ours
         for code, (ours, theirs) in enumerate(names.items())
         for spelling in (str(code), ours, theirs)
@@ -69,7 +71,8 @@ def one_of(names: dict[str, str]) -> Callable[[str], str]:
 
     def convert(word: str) -> str:
         if (key := word.lower().replace("-", "_")) not in spellings:
-            listed = ", ".join(f"{code} or {name}" for code, name in enumerate(names.values()))
+            numbered = [f"{code} or {name}" for code, name in enumerate(names.values())]
+            listed = ", ".join([*numbered, *unnumbered])
             raise argparse.ArgumentTypeError(f"must be one of {listed}; not {word.strip()!r}")
         return spellings[key]
 
@@ -82,7 +85,7 @@ def powers_of_two(word: str) -> list[float]:
     parts = [exponent(part) for part in word.split(",")]
     if len(parts) == 1:
         return [2 ** parts[0]]
-    if len(parts) != 3 or not parts[2] or not 0 <= (parts[1] - parts[0]) / parts[2] < 1000:
+    if len(parts) != 3 or not parts[2] or not 0 <= (parts[1] - parts[0]) / parts[2] < LONGEST_AXIS:
         raise argparse.ArgumentTypeError(f"must be BEGIN,END,STEP, such as -5,15,2; not {word!r}")
     begin, end, step = parts
     return [2 ** (begin + k * step) for k in range(int((end - begin) / step + 1e-9) + 1)]

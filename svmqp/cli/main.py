@@ -24,6 +24,7 @@ commands:
   predict   apply a model to new data
   scale     scale the features of libsvm text
   tune      scale, search for C and gamma, train, and score a test file
+  export    write a model in the ONNX format
   bench     compare the solvers with libsvm on handwritten digits
 
 examples:
@@ -35,8 +36,9 @@ examples:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit a Windows code page
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a name or label may not fit a Windows code page
+            stream.reconfigure(errors="backslashreplace")
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if command in ("-h", "--help", "--version"):
         print(f"svmqp {__version__}" if command == "--version" else OVERVIEW)

@@ -13,13 +13,15 @@ COST = number("a positive number, or inf for a hard margin", lambda x: x > 0)
 SHARE = number("above 0 and at most 1", lambda x: 0 < x <= 1)
 ANY = number("a number", lambda x: not math.isnan(x))
 
+OWN = ("laplacian", "chi2")  # the kernels that libsvm lacks
+
 # Scripts pass every option whatever the type, so one is held to its range only where it is used:
 # its flags, its range, the setting that decides, the values that use it, and its stand-in.
 USED_BY = {
     "C": ("-c/--cost", COST, "kind", ("SVM", "SVR", "NuSVR"), None),
     "nu": ("-n/--nu", SHARE, "kind", ("NuSVC", "OneClassSVM", "NuSVR"), None),
     "epsilon": ("-p/--epsilon", NOT_NEGATIVE, "kind", ("SVR",), None),
-    "gamma": ("-g/--gamma", NOT_NEGATIVE, "kernel", ("poly", "rbf", "sigmoid"), None),
+    "gamma": ("-g/--gamma", NOT_NEGATIVE, "kernel", ("poly", "rbf", "sigmoid", *OWN), None),
     "degree": ("-d/--degree", integer(0), "kernel", ("poly",), 3),
 }
 
@@ -117,12 +119,27 @@ def tune() -> Parser:
     return parser
 
 
+def export() -> Parser:
+    parser = Parser("export", "MODEL OUT.onnx", "Write a model in the ONNX format.", """\
+  svmqp export houses.svmqp houses.onnx
+  svmqp export --check test.csv houses.svmqp houses.onnx""")
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="in svmqp's format or libsvm's")
+    add("output", metavar="OUT.onnx", help="the file to write")
+    add("--check", metavar="DATA", help="rows on which the export must agree with the model")
+    add("-q", "--quiet", action="store_true", help="print no reports or notes")
+    _file_switches(parser)
+    _first_index(parser)
+    _data_options(parser)
+    return parser
+
+
 def _model_options(parser: Parser, epsilon: float | None) -> None:
     add = parser.add_argument
     add("-s", "--type", dest="kind", type=one_of(KINDS), default="0", metavar="TYPE",
         help="0 c_svc (default), 1 nu_svc, 2 one_class, 3 epsilon_svr, 4 nu_svr")
-    add("-t", "--kernel", type=one_of(KERNELS), default="2",
-        help="0 linear, 1 polynomial, 2 rbf (default), 3 sigmoid, 4 precomputed")
+    add("-t", "--kernel", type=one_of(KERNELS, *OWN), default="2",
+        help="0 linear, 1 polynomial, 2 rbf (default), 3 sigmoid, 4 precomputed, laplacian, chi2")
     add("-d", "--degree", type=ANY, default=3, help="of the polynomial; default: 3")
     add("-r", "--coef0", type=FINITE, default=0.0, help="of -t 1 and 3; default: 0")
     add("-p", "--epsilon", type=ANY, default=epsilon,
@@ -169,4 +186,4 @@ def _data_options(parser: Parser) -> None:
 # fmt: on
 
 
-PARSERS = {"train": train, "predict": predict, "scale": scale, "tune": tune}
+PARSERS = {"train": train, "predict": predict, "scale": scale, "tune": tune, "export": export}

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from svmqp.cli import inputs, scores
+from svmqp.cli import preparing, scores
 from svmqp.cli.answers import as_text
 from svmqp.cli.messages import note
 from svmqp.cli.outputs import check_not_input, check_output, predictions_of
@@ -31,7 +31,7 @@ def run(options: Namespace) -> None:
 
     known: dict[str, Any] = {"columns": predictor.columns, "width": predictor.width}
     known["images"] = predictor.width is None
-    table = inputs.read(options.data, options, part="test", needs_labels=False, **known)
+    table = preparing.read(options.data, options, part="test", needs_labels=False, **known)
     check_not_input(options.output, table.files)
     text, results = predictions(predictor, table, options.data, options.output, options)
     if options.output is None:

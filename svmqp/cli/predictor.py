@@ -10,16 +10,10 @@ from scipy import sparse
 from svmqp.cli.answers import Answers, answers
 from svmqp.cli.messages import warn
 from svmqp.cli.scores import INSIDE_OR_OUT
-from svmqp.files.data.forms import (
-    compact,
-    lost_lengths,
-    shifted,
-    square_width,
-    with_unseen_features,
-)
+from svmqp.errors import DataError
+from svmqp.files.data.forms import compact, shifted, square_width, with_unseen_features
 from svmqp.files.data.numbering import Trained, first_index_of
 from svmqp.files.data.table import Columns, Table
-from svmqp.files.errors import DataError
 from svmqp.files.models.archive import checking
 from svmqp.files.models.documents import read_document
 from svmqp.files.models.names import KINDS
@@ -30,6 +24,9 @@ from svmqp.model.model import Model
 from svmqp.runtime.arrays import Array, Rows, dense, slices
 from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
+
+BATCH_VALUES = 2**22  # decisions or features at a time: 32 MB
+FEWEST_ROWS = 256  # in a batch, so that matrix products keep their speed
 
 
 class Predictor:
@@ -80,7 +77,7 @@ class Predictor:
         with Team(thread_count(None)) as team, warnings.catch_warnings():
             # The reader has matched the names already.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
-            for rows in slices(table.rows, max(256, 2**22 // cost)):
+            for rows in slices(table.rows, max(FEWEST_ROWS, BATCH_VALUES // cost)):
                 batch = X if rows == slice(0, table.rows) else X[rows]
                 if self._needs_dense(X):
                     batch = dense(batch)
@@ -122,11 +119,11 @@ class Predictor:
         ):
             raise DataError(f"{path} lacks the kernel value {model.support.max() + 1}")
         given = sparse.csr_array(X)
+        if not self.steps and model.kernel.radial:
+            return with_unseen_features(model, given, shift)
         X = shifted(given, shift, width)
         if self.steps and X.count_nonzero() < given.count_nonzero():
             warn(f"{path} has features that the training data lacked; they are left out")
-        if not self.steps and model.kernel.name == "rbf":
-            model, X = with_unseen_features(model, X, lost_lengths(given, shift, width))
         return model, X
 
     def _first_index(self, table: Table, path: str, width: int) -> int:

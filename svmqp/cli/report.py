@@ -10,6 +10,8 @@ from svmqp.model.voting import class_pairs
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
 
+TUBE_VECTORS = 32  # each gives ε to within the tolerance, and their median is steadier
+
 
 def report(fitted: Fitted, X: Rows, y: Array, team: Team) -> Iterator[str]:
     model, evidence = fitted.model, fitted.evidence
@@ -47,7 +49,7 @@ def report(fitted: Fitted, X: Rows, y: Array, team: Team) -> Iterator[str]:
 
 def _tube(fitted: Fitted, slack: Array, X: Rows, y: Array, team: Team) -> float:
     """The ε that nu-regression found: a support vector's error is ε plus its slack."""
-    nearest = np.argsort(slack, kind="stable")[:32]
+    nearest = np.argsort(slack, kind="stable")[:TUBE_VECTORS]
     if not len(nearest):
         return 0.0
     rows = fitted.model.support[nearest]

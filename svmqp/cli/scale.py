@@ -9,14 +9,16 @@ import numpy as np
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.messages import warn
 from svmqp.cli.outputs import RANGES, SCALED, check_output
+from svmqp.errors import DataError
 from svmqp.files.atomic import replacing
 from svmqp.files.data.forms import shifted
 from svmqp.files.data.libsvm_text import format_lines
 from svmqp.files.data.reading import read_libsvm
-from svmqp.files.errors import DataError
 from svmqp.files.range_file import Scaling, read_scaling, write_scaling
 from svmqp.model.ranges import Ranges, measure_ranges
 from svmqp.runtime.arrays import Array, Rows, slices
+
+PIECE_VALUES = 2**20  # scaled at a time: about 12 MB of text
 
 
 def run(options: Namespace) -> None:
@@ -62,5 +64,5 @@ def _label_ranges(y: Array, options: Namespace) -> Ranges | None:
 def _scaled_text(X: Rows, y: Array, scaling: Scaling, filled: int) -> Iterator[bytes]:
     """A few rows at a time, because the result may be far larger than X."""
     labels = scaling.y.apply(y[:, None]) if scaling.y else y[:, None]
-    for rows in slices(len(y), 2**20 // (filled + X.nnz // max(1, len(y)) + 1)):
+    for rows in slices(len(y), PIECE_VALUES // (filled + X.nnz // max(1, len(y)) + 1)):
         yield from format_lines(labels[rows], scaling.x.apply(X[rows]), 0, "%g")

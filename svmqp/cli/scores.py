@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from svmqp.cli.messages import warn
+from svmqp.errors import listed
 from svmqp.files.data.labels import class_positions
 from svmqp.files.data.table import Table
-from svmqp.files.errors import listed
 from svmqp.runtime.arrays import Array
 
 INSIDE_OR_OUT = (1, -1)  # the answers of a one-class model

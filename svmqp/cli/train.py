@@ -2,23 +2,25 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from svmqp.cli import inputs, scores
+from svmqp.cli import preparing, scores
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.fitting import extended, fit_as_libsvm, held_out
 from svmqp.cli.messages import warn
 from svmqp.cli.options import check_ranges
 from svmqp.cli.outputs import check_not_input, model_path
 from svmqp.cli.report import report
+from svmqp.errors import DataError
 from svmqp.files.data.array_table import labels_file
 from svmqp.files.data.forms import compact, kernel_matrix, shifted, square_width
 from svmqp.files.data.table import Table
-from svmqp.files.errors import DataError
 from svmqp.files.models.documents import Document, write_document
 from svmqp.files.models.libsvm_writer import check_labels, write_libsvm
-from svmqp.files.models.nodes import fitted_node, pipeline_node
+from svmqp.files.models.names import KERNELS
+from svmqp.files.models.nodes import Node, fitted_node, pipeline_node
 from svmqp.kernels.given import check_kernel_matrix
 from svmqp.model.fitted import CLASSIFIERS, REGRESSORS, Fitted
 from svmqp.model.libsvm import density_marks, laplace_scale
@@ -27,6 +29,9 @@ from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
 from svmqp.training.spec import FORMULATIONS, Spec
 
+PICTURE_C = 10.0  # digits are all but separable by a front-end's features, so errors may cost more
+ERROR_FOLDS = 5  # from which a regression learns the spread of its errors, as in libsvm
+
 
 def run(options: Namespace) -> None:
     _check_options(options)
@@ -34,18 +39,17 @@ def run(options: Namespace) -> None:
     if not options.folds:
         path = model_path(options.model, options.data, ".model", sources, options.force)
     needs_labels, images = options.kind != "OneClassSVM", bool(options.features)
-    table = inputs.read(options.data, options, needs_labels=needs_labels, images=images)
+    table = preparing.read(options.data, options, needs_labels=needs_labels, images=images)
     check_not_input(path, table.files)
-    y = inputs.targets(table, options)
-    plain = table.is_libsvm and not options.features and not path.endswith(".svmqp")
+    y = preparing.targets(table, options)
+    fits_libsvm = table.is_libsvm and not options.features and options.kernel in KERNELS
+    plain = fits_libsvm and not path.endswith(".svmqp")
     as_libsvm = options.format == "libsvm" if options.format else plain
     if as_libsvm and path and options.kind in CLASSIFIERS:
         check_labels(np.unique(y))
 
     front_end, serials = None, None
     if options.features:
-        from svmqp.cli.front_ends import FrontEnd  # imports scikit-learn
-
         pixels = shifted(table.X, 0, square_width(table.X)) if table.is_libsvm else table.X
         front_end = FrontEnd(options.features, pixels, y, False if options.quiet else None)
     else:
@@ -88,6 +92,8 @@ def _check_options(options: Namespace) -> None:
     check_ranges(options)
     if options.features and options.format == "libsvm":
         raise UsageError("libsvm's format has no place for --features; use --format svmqp")
+    if options.kernel not in KERNELS and options.format == "libsvm":
+        raise UsageError(f"libsvm's format has no {options.kernel} kernel; use --format svmqp")
     if options.features and options.kernel == "precomputed":
         raise UsageError("--features needs images, not a precomputed kernel")
     if options.features == "cnn" and options.kind not in CLASSIFIERS:
@@ -108,9 +114,9 @@ def _rows(table: Table, options: Namespace) -> tuple[Rows, Array | None]:
 
 
 def _spec(options: Namespace, table: Table, y: Array) -> Spec:
-    parameters = inputs.parameters(options, y)
+    parameters = preparing.parameters(options, y)
     gamma: float | str
-    C, gamma = (10.0, "scale") if options.features else (1.0, "auto")
+    C, gamma = (PICTURE_C, "scale") if options.features else (1.0, "auto")
     if table.is_libsvm and not options.features:  # libsvm divides by the highest index
         gamma = 1 / max(1, table.X.shape[1] - 1 + table.first_index)
     given = {"C": options.C or C, "nu": options.nu, "epsilon": options.epsilon}
@@ -134,7 +140,7 @@ def _with_error_model(
 ) -> Fitted:
     """What -b 1 means where there are no classes."""
     if fitted.kind in REGRESSORS:
-        scale = laplace_scale(y - held_out(spec, X, y, min(5, len(y)), team))
+        scale = laplace_scale(y - held_out(spec, X, y, min(ERROR_FOLDS, len(y)), team))
         lines += scores.laplace_lines(scale, gap=" ")
         return extended(fitted, laplace_scale=scale)
     model = fitted.model
@@ -142,3 +148,32 @@ def _with_error_model(
     if marks is None:
         warn("fewer than 5 rows lie on one side of the boundary, so there are no probabilities")
     return extended(fitted, density_marks=marks)
+
+
+class FrontEnd:
+    """The steps that --features puts before the SVM.
+
+    It always centres the digits first, so that a model of MNIST also reads photographs.
+    """
+
+    def __init__(self, name: str, images: Any, y: Array, verbose: bool | None) -> None:
+        from svmqp.features import CNN, HOG, CenterDigit  # imports scikit-learn
+
+        self.y, self.centring = y, CenterDigit()
+        self.digits = self.centring.fit_transform(images)
+        self.step: Any = CNN(verbose=verbose)
+        self.fixed = None
+        if name != "cnn":  # these learn nothing, so every fold has the same features
+            self.step = HOG.multiscale() if name == "multiscale" else HOG()
+            self.fixed = self.step.transform(self.digits)
+
+    def features(self, used: Array) -> Array:
+        """The features of all images, learnt from those that `used` marks."""
+        if self.fixed is not None:
+            return self.fixed
+        return self.step.fit(self.digits[used], self.y[used]).transform(self.digits)
+
+    def nodes(self) -> list[Node]:
+        from svmqp.files.models.objects import to_node
+
+        return [to_node(self.centring), to_node(self.step)]

@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 import svmqp
-from svmqp.cli import inputs
+from svmqp.cli import preparing
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.messages import warn
 from svmqp.cli.options import check_ranges
 from svmqp.cli.outputs import check_output, model_path, predictions_of
 from svmqp.cli.predict import predictions
 from svmqp.cli.predictor import Predictor
+from svmqp.errors import DataError
 from svmqp.files.content import check_size
 from svmqp.files.data.forms import compact
-from svmqp.files.errors import DataError
 from svmqp.files.models.documents import Document, write_document
 from svmqp.files.models.nodes import pipeline_node, ranges_node
 from svmqp.files.models.objects import to_node
@@ -30,19 +30,21 @@ def run(options: Namespace) -> None:
     _check_options(options)
     sources = [options.test, options.labels, options.test_labels]
     path = model_path(options.model, options.data, ".svmqp", sources, options.force)
-    table = inputs.read(options.data, options)
+    table = preparing.read(options.data, options)
     if table.files:
         raise DataError(f"{options.data} holds pictures; use svmqp train --features")
-    X, y = compact(table.X), inputs.targets(table, options)
+    X, y = compact(table.X), preparing.targets(table, options)
     kind = predictions_of(np.unique(y).tolist() if options.kind == "SVM" else ())
     check_output(options.predictions, kind, [options.data, path, *sources], options.force)
     test = None
     if options.test:  # read now, so that a fault in it does not wait for the search
         known = {"columns": table.columns, "width": X.shape[1], "labels_file": options.test_labels}
         known |= {"label": None, "ignore": (), "keep": ()} if table.columns else {}
-        test = inputs.read(options.test, options, part="test", needs_labels=False, **known)
+        test = preparing.read(options.test, options, part="test", needs_labels=False, **known)
 
-    ranges = measure_ranges(X, 0.0 if is_wide(X) else -1.0, 1.0)  # 0 keeps sparse data sparse
+    # 0 keeps sparse data sparse. chi2 takes no negative value, not even from a later, smaller one.
+    is_chi2 = options.kernel == "chi2"
+    ranges = measure_ranges(X, 0.0 if is_chi2 or is_wide(X) else -1.0, 1.0, clip=is_chi2)
     check_size(24.0 * len(y) * np.count_nonzero(ranges.filled), f"{options.data}, scaled,")
     with warnings.catch_warnings():
         for said_in_our_terms in ".* on the edge of the grid", "The labels look", ".* no support v":
@@ -75,7 +77,7 @@ def _check_options(options: Namespace) -> None:
 
 
 def _search(options: Namespace, y: Array) -> Any:
-    parameters: dict[str, Any] = inputs.parameters(options, y) | {
+    parameters: dict[str, Any] = preparing.parameters(options, y) | {
         "n_jobs": options.threads,
         "verbose": False if options.quiet else None,
     }

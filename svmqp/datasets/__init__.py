@@ -10,8 +10,8 @@ from svmqp.datasets.loaders import (
     load_uci_digits,
 )
 from svmqp.datasets.semeion import read_semeion
+from svmqp.errors import DataError
 from svmqp.files.data.idx import read_idx
-from svmqp.files.errors import DataError
 
 __all__ = [
     "CATALOGUE",

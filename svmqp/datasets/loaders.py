@@ -9,8 +9,8 @@ import numpy as np
 from svmqp.datasets.catalogue import CATALOGUE, PublishedFile
 from svmqp.datasets.locate import Folder, locate
 from svmqp.datasets.semeion import read_semeion
+from svmqp.errors import DataError
 from svmqp.files.data.idx import read_idx
-from svmqp.files.errors import DataError
 from svmqp.runtime.optional import require
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from svmqp.datasets.catalogue import PublishedFile
 from svmqp.datasets.download import cached_or_downloaded
-from svmqp.files.errors import DataError
+from svmqp.errors import DataError
 
 Folder = str | os.PathLike[str] | None
 

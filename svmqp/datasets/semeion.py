@@ -4,8 +4,8 @@ from os import PathLike
 
 import numpy as np
 
+from svmqp.errors import DataError
 from svmqp.files.content import read_content
-from svmqp.files.errors import DataError
 
 SEMEION_SIDE = 16
 SEMEION_PIXELS = SEMEION_SIDE**2

@@ -9,10 +9,12 @@ import zlib
 from pathlib import Path
 from typing import TypeAlias
 
-from svmqp.files.errors import DataError
+from svmqp.errors import DataError
 from svmqp.runtime.hardware import memory_bytes
 
 FileName: TypeAlias = str | os.PathLike[str]
+
+UNPACKED_PIECE = 2**24  # bytes between two looks at the size
 
 
 def check_size(size: float, what: FileName) -> None:
@@ -57,7 +59,7 @@ def decoded(content: bytes, path: FileName, encoding: str) -> str:
 def _unpacked(stream: io.BufferedIOBase, path: FileName) -> bytes:
     content = io.BytesIO()
     try:
-        while piece := stream.read(2**24):
+        while piece := stream.read(UNPACKED_PIECE):
             content.write(piece)
             check_size(content.tell(), f"{path}, unpacked,")
     except (OSError, EOFError, zlib.error) as error:

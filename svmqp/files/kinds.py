@@ -11,11 +11,6 @@ from svmqp.files.content import FileName
 HEAD_BYTES = 4096  # enough for every signature
 MOST_CLASSES = 1000  # that a command trains, for their pairs grow as the square
 
-PICTURE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".heic", ".heif", ".hif", ".avif", ".webp", ".jp2"),
-    *(".png", ".bmp", ".gif", ".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".pnm"),
-)
-
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 _NUMBER = rb"[-+]?(?:[0-9.]+(?:[eE][-+]?[0-9]+)?|inf|nan)"
 LIBSVM_MODEL = re.compile(_START + rb"svm_type\s")

@@ -7,8 +7,8 @@ import zipfile
 import numpy as np
 from numpy.lib import format as npy
 
+from svmqp.errors import DataError
 from svmqp.files.content import FileName, check_size
-from svmqp.files.errors import DataError
 from svmqp.runtime.arrays import Array
 
 ZIP_MAGIC = b"PK\x03\x04"

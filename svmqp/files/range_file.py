@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svmqp.errors import DataError, quoted
 from svmqp.files.atomic import replacing
 from svmqp.files.content import FileName, read_content
 from svmqp.files.data.libsvm_scan import LARGEST_INDEX
 from svmqp.files.data.table import as_number
-from svmqp.files.errors import DataError, quoted
 from svmqp.model.ranges import Ranges
 
 

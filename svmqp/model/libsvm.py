@@ -10,6 +10,8 @@ from svmqp.model.voting import class_pairs
 from svmqp.runtime.arrays import Array
 
 MARKS = 10  # of a one-class model
+LEAST_PROBABILITY = 0.001  # that such a model gives either answer
+OUTLIER = 5  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,9 @@ def reordered(coef: Array, counts: Array, order: Array) -> tuple[Array, Array]:
 
 
 def laplace_scale(errors: Array) -> float:
-    """The mean size of the errors, without outliers beyond five standard deviations."""
+    """The mean size of the errors, without outliers. Laplace's σ is √2 times that mean."""
     sizes = np.abs(errors)
-    return float(sizes[sizes <= 5 * np.sqrt(2) * sizes.mean()].mean())
+    return float(sizes[sizes <= OUTLIER * np.sqrt(2) * sizes.mean()].mean())
 
 
 def density_marks(decisions: Array, free: Array) -> Array | None:
@@ -101,4 +103,5 @@ def density_marks(decisions: Array, free: Array) -> Array | None:
 
 def normal_probability(decisions: Array, marks: Array) -> Array:
     """The probability that each row is no outlier."""
-    return (np.searchsorted(marks, decisions, side="right") / MARKS).clip(0.001, 0.999)
+    share = np.searchsorted(marks, decisions, side="right") / MARKS
+    return share.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)

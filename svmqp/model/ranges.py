@@ -17,10 +17,12 @@ class Ranges:
     columns: Array  # increasing
     low: Array
     high: Array
+    clip: bool = False  # whether values beyond the range count as its ends
 
     def scaled(self, values: Array, which: Array | slice = slice(None)) -> Array:
         """Scale values that belong to `columns[which]`."""
         low, high = self.low[which], self.high[which]
+        values = values.clip(low, high) if self.clip else values
         inside = self.lower + (self.upper - self.lower) * (values - low) / (high - low)
         return np.where(values == high, self.upper, inside)
 
@@ -47,17 +49,17 @@ class Ranges:
         return result.sorted_indices()
 
 
-def measure_ranges(X: Rows, lower: float, upper: float) -> Ranges:
+def measure_ranges(X: Rows, lower: float, upper: float, clip: bool = False) -> Ranges:
     """The ranges of the columns that are not constant. An entry left out counts as 0."""
     columns = np.arange(0 if sparse.issparse(X) else X.shape[1])
     if sparse.issparse(X) and X.nnz:
         columns = np.unique(X.indices).astype(np.int64)
         X = take_columns(X, columns).tocsc()
     if not len(columns):
-        return Ranges(lower, upper, columns, np.empty(0), np.empty(0))
+        return Ranges(lower, upper, columns, np.empty(0), np.empty(0), clip)
     low, high = (dense(end).ravel().astype(np.float64) for end in (X.min(axis=0), X.max(axis=0)))
     with np.errstate(over="ignore"):
         if not np.isfinite((upper - lower) * (high - low)).all():
             raise ValueError("The range of a feature is too large for float64.")
     varies = low < high
-    return Ranges(lower, upper, columns[varies], low[varies], high[varies])
+    return Ranges(lower, upper, columns[varies], low[varies], high[varies], clip)

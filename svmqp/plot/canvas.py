@@ -10,6 +10,8 @@ else:
     Axes = Any
 
 INK, GREY = "#22262e", "#7b828e"
+RED = "#c2362b"
+LEGEND_ROWS = 22  # that fit beside a picture of the usual height
 # The first six are from Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 COLOURS_BEYOND = ("#7a5cc4", "#8c6d31", "#a3b018", "#666666")
@@ -40,7 +42,7 @@ def legend(ax: Axes, entries: list[tuple[Any, object]]) -> None:
         bbox_to_anchor=(1, 1),
         frameon=False,
         fontsize="small",
-        ncols=1 + len(entries) // 22,
+        ncols=1 + len(entries) // LEGEND_ROWS,
     )
     for handle in filter(None, box.legend_handles):
         handle.set_alpha(max(handle.get_alpha() or 1, 0.4))  # faded marks are still legible here

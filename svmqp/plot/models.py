@@ -9,8 +9,11 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp.estimators.base import BaseSVM
-from svmqp.plot.canvas import GREY, INK, Axes
+from svmqp.plot.canvas import GREY, INK, RED, Axes
 from svmqp.runtime.arrays import Array, dense
+
+INK_FOR_DOTS = 6000  # square points, shared among the rows
+SOLID_MARKS = 150  # more of them are faded in proportion
 
 
 def unwrapped(model: Any, columns: Any = None) -> tuple[Any, Callable[[Array], Any]]:
@@ -54,7 +57,7 @@ def training_rows(svm: Any, X: Any, features: int) -> Array:
 
 
 def _dot_size(count: int) -> float:
-    return float(np.clip(6000 / count, 3, 24))
+    return float(np.clip(INK_FOR_DOTS / count, 3, 24))
 
 
 def mark_rows(ax: Axes, points: Array, tint: str, chosen: Array | slice = slice(None)) -> Any:
@@ -64,7 +67,7 @@ def mark_rows(ax: Axes, points: Array, tint: str, chosen: Array | slice = slice(
 
 def _faded(count: int) -> float:
     """Many marks are drawn faintly, so that the rows beneath them still show."""
-    return float(np.clip(150 / max(count, 1), 0.12, 1))
+    return float(np.clip(SOLID_MARKS / max(count, 1), 0.12, 1))
 
 
 def mark_support(ax: Axes, points: Array, support: Array, bounded: Array) -> list[tuple[Any, str]]:
@@ -86,7 +89,5 @@ def mark_slack(ax: Axes, starts: Array, ends: Array) -> list[tuple[Any, str]]:
     """A thin line from each start to its end. Returns the legend entry, if there is any."""
     gaps = np.full_like(starts, np.nan)
     path = np.stack([starts, ends, gaps], axis=1).reshape(-1, 2)
-    (line,) = ax.plot(
-        *path.T, color="#c2362b", linewidth=0.8, alpha=_faded(3 * len(starts)), gid="slack"
-    )
+    (line,) = ax.plot(*path.T, color=RED, linewidth=0.8, alpha=_faded(3 * len(starts)), gid="slack")
     return [(line, "slack")] if len(starts) else []

@@ -12,6 +12,8 @@ from svmqp.plot.canvas import INK, PLAIN, Axes, axes, colour, legend
 from svmqp.plot.models import mark_rows, mark_slack, mark_support, training_rows, unwrapped
 from svmqp.runtime.arrays import Array, dense
 
+BORDER = 0.1  # around the rows, as a share of their range
+MOST_OBLONG = 3  # the ratio of the two ranges up to which both axes have one scale
 RESOLUTION = 300
 BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.6, "zorder": 5}
 MARGIN: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 5}
@@ -48,13 +50,13 @@ def boundary(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Ax
 
     ax = axes(ax)
     low, high = points.min(axis=0), points.max(axis=0)
-    spare = 0.1 * np.where(high > low, high - low, 1)
+    spare = BORDER * np.where(high > low, high - low, 1)
     low, high = low - spare, high + spare
     xs, ys = np.meshgrid(*np.linspace(low, high, RESOLUTION).T)
     grid = Grid(xs, ys, prepare(np.column_stack([xs.ravel(), ys.ravel()])))
 
     # Equal scales keep right angles right; they are given up only for very unequal features.
-    alike = spare.max() < 3 * spare.min()
+    alike = spare.max() < MOST_OBLONG * spare.min()
     if labels is None:
         entries = _one_class(ax, svm, grid, points)
     else:

@@ -1,5 +1,6 @@
 """What the commands print, write and refuse."""
 
+import io
 import os
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from command_line import attempt, blobs, failure, figures, imported_by, run, wri
 from numpy.testing import assert_allclose, assert_array_equal
 
 import svmqp
+from svmqp.cli.main import main
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -276,3 +278,30 @@ def test_a_one_class_model_with_no_row_outside_has_probabilities():
     normal = np.loadtxt(run("predict -b 1 data m").splitlines()[1:])[:, 1]
     assert normal.min() >= 0.5
     assert normal.max() == 0.999
+
+
+@pytest.mark.parametrize("kernel", ["laplacian", "chi2"])
+def test_our_own_kernels_count_the_features_that_training_lacked(kernel):
+    X, y = blobs((1, 2), features=5)
+    X = np.abs(X)
+    write_libsvm("train", X[:, :3], y)
+    write_libsvm("test", X, y)
+    assert "no " + kernel in failure("train --format libsvm --kernel", kernel, "train m")
+    run("train -s 3 -e 1e-9 -g 0.3 --kernel", kernel, "train m")
+    padded = svmqp.SVR(kernel=kernel, gamma=0.3, tol=1e-9).fit(X * [1, 1, 1, 0, 0], y)
+    assert_allclose(np.loadtxt(run("predict test m").split()), padded.predict(X), atol=1e-6)
+
+
+def test_tune_scales_to_what_chi2_takes(data):
+    run("tune --kernel chi2 -o m data")
+    X, y = data
+    assert svmqp.load("m")[0].transform(X).min() == 0
+    write_libsvm("beyond", X - 1, y)  # below the ranges of training
+    assert len(run("predict beyond m").split()) == len(y)
+
+
+def test_a_message_survives_a_stream_that_lacks_its_letters(monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), "ascii")
+    monkeypatch.setattr("sys.stderr", stream)
+    assert main(["train", "größe.csv"]) == 1
+    assert rb"cannot read gr\xf6\xdfe.csv" in stream.buffer.getvalue()

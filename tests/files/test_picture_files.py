@@ -246,7 +246,7 @@ def test_whoever_lifts_pillows_limit_lifts_ours(tmp_path, monkeypatch):
     Image.fromarray(FOUR).save(tmp_path / "a.png")
     monkeypatch.setattr(decoding, "MOST_PIXELS", 100)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    with pytest.raises(DataError, match="80 × 120 pixels; the limit is 100"):
+    with pytest.raises(DataError, match="80 x 120 pixels; the limit is 100"):
         read_pictures(tmp_path)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)
     assert_is_the_four(*read_pictures(tmp_path))

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib.format import MAGIC_PREFIX as NPY_MAGIC
 from scipy import sparse
 
+from svmqp.errors import DataError
 from svmqp.files.content import FileName, check_size
 from svmqp.files.data.idx import IDX_BYTES_MAGIC, parse_idx
-from svmqp.files.errors import DataError
 from svmqp.files.npy import ZIP_MAGIC, parse_npy, unzip
 
 # A MAT file begins with 124 bytes of any text, then its version and its byte order. Version 4

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.errors import DataError, quoted
 from svmqp.files.content import FileName
 from svmqp.files.data.table import FLAGS, as_number, unquoted
-from svmqp.files.errors import DataError, quoted
 from svmqp.runtime.arrays import Array
 
 OTHER_MARK = {".": ",", ",": "."}

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from svmqp.errors import DataError, quoted
 from svmqp.files.content import FileName
 from svmqp.files.data.csv_columns import Sheet, assign_roles
 from svmqp.files.data.csv_layout import MISSING, find_layout, read_cells
 from svmqp.files.data.csv_numbers import column_numbers, ungrouped
 from svmqp.files.data.labels import tidied
 from svmqp.files.data.table import Columns, Hints, Table, as_number, no_rows
-from svmqp.files.errors import DataError, quoted
 from svmqp.runtime.arrays import Array
 
 # Before 3.1, pandas rounds the last digit of a number correctly only when asked to.

@@ -7,18 +7,21 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from svmqp.errors import DataError
 from svmqp.files.content import check_size
 from svmqp.files.data.table import Table
-from svmqp.files.errors import DataError
+from svmqp.kernels.functions import RBF
 from svmqp.model.model import Model
 from svmqp.runtime.arrays import Array, Rows, take_columns
+
+SMALL_MATRIX = 2**18  # entries: 2 MB when dense, however few of them are not 0
 
 
 def compact(X: Rows) -> Rows:
     """Rows of features: flat if they are images, and dense where that costs little room."""
     if not sparse.issparse(X):
         return X.reshape(len(X), -1) if X.ndim > 2 else X
-    return X.toarray() if X.shape[0] * X.shape[1] <= max(2 * X.nnz, 2**18) else X
+    return X.toarray() if X.shape[0] * X.shape[1] <= max(2 * X.nnz, SMALL_MATRIX) else X
 
 
 def shifted(X: Rows, shift: int, width: int) -> Rows:
@@ -41,17 +44,18 @@ def square_width(X: Rows) -> int:
     return max(sides, key=lambda side: ink[side:] @ ink[:-side]) ** 2
 
 
-def lost_lengths(X: Rows, shift: int, width: int) -> Array:
-    """The length of what `shifted` cuts from each row."""
-    with np.errstate(over="ignore"):
-        cuts = X[:, : max(0, -shift)], X[:, width - shift :]
-        return np.sqrt(sum(cut.power(2).sum(axis=1) for cut in cuts))
+def with_unseen_features(model: Model, given: Rows, shift: int) -> tuple[Model, Rows]:
+    """The rows, moved by `shift` to the model's columns, for a kernel that goes by distance.
 
-
-def with_unseen_features(model: Model, X: Rows, lengths: Array) -> tuple[Model, Rows]:
-    """Features that are 0 in all support vectors add nothing to a product with them, but they
-    do add to the RBF kernel's distance. One more column with their length stands for them all.
+    Features that are 0 in all support vectors add nothing to a product with them, but they do add
+    to a distance: Σx² to the RBF kernel's, and Σ|x| to the others'. One more column with that
+    length stands for them all.
     """
+    model.kernel.check(given)
+    width, power = model.vectors.shape[1], 2 if isinstance(model.kernel, RBF) else 1
+    X, cuts = shifted(given, shift, width), (given[:, : max(0, -shift)], given[:, width - shift :])
+    with np.errstate(over="ignore"):
+        lengths = sum(abs(cut).power(power).sum(axis=1) for cut in cuts) ** (1 / power)
     if not lengths.any():
         return model, X
     vectors = shifted(sparse.csr_array(model.vectors), 0, X.shape[1] + 1)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from svmqp.errors import DataError
 from svmqp.files.content import FileName, read_content
-from svmqp.files.errors import DataError
 
 IDX_BYTES_MAGIC = b"\x00\x00\x08"
 

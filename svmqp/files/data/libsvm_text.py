@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from svmqp.errors import DataError, quoted
 from svmqp.files.content import FileName
 from svmqp.files.data import libsvm_scan as scanner
-from svmqp.files.errors import DataError, quoted
 from svmqp.runtime.arrays import Array, Rows, slices
 from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
 
-PIECE_BYTES = 2**22
+PIECE_BYTES = 2**22  # that one thread scans at a time
+PIECE_NUMBERS = 2**18  # formatted at a time, each as a Python object
 
 _COMPLAINTS = {
     scanner.BAD_PAIR: "expected index:value, but found {word}",
@@ -116,7 +117,7 @@ def format_lines(leads: Array, X: Rows, first_index: int, value_format: str) -> 
     """The rows as text, in pieces. `leads` has the plain numbers of each row."""
     X = sparse.csr_array(X)
     lead_format, pair_format = "%.17g " * leads.shape[1], f"%d:{value_format} "
-    for rows in slices(len(leads), 2**18 * len(leads) // (X.nnz + leads.size + 1)):
+    for rows in slices(len(leads), PIECE_NUMBERS * len(leads) // (X.nnz + leads.size + 1)):
         part = X[rows].sorted_indices()
         words: list[float] = [0] * (2 * part.nnz)
         words[::2] = (part.indices.astype(np.int64) + first_index).tolist()

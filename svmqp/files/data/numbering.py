@@ -11,6 +11,7 @@ from svmqp.files.data.table import Table
 from svmqp.runtime.arrays import Array
 
 COINCIDENCE = 1e-3  # what is less likely than this is not put down to chance
+FAR_MORE = 10  # times as many
 
 
 class Trained(NamedTuple):
@@ -45,7 +46,7 @@ def first_index_of(table: Table, trained: Trained) -> tuple[int, str | None]:
         strays = [int(np.sum(~np.isin(indices - first, trained.used))) for first in (0, 1)]
         best = int(np.argmin(strays))
         # Test data do have a few features that training lacked; a wrong numbering has far more.
-        if 10 * strays[best] < strays[1 - best] and is_beyond_chance(strays[1 - best]):
+        if FAR_MORE * strays[best] < strays[1 - best] and is_beyond_chance(strays[1 - best]):
             return best, None
     return usual, f"took its features as numbered from {usual}, though {other} would also fit"
 

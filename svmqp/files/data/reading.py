@@ -3,20 +3,21 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from svmqp.errors import DataError
 from svmqp.files.content import FileName, decoded, read_content
 from svmqp.files.data.array_files import holds_arrays
 from svmqp.files.data.array_table import parse_array_table, read_labels
 from svmqp.files.data.libsvm_text import parse_lines
 from svmqp.files.data.table import UTF_8, Columns, Hints, Table
-from svmqp.files.errors import DataError
-from svmqp.files.kinds import NOT_DATA, PICTURE_SUFFIXES, is_libsvm_text
+from svmqp.files.kinds import NOT_DATA, is_libsvm_text
+from svmqp.picture_paths import PICTURE_SUFFIXES, picture_files
 
 
 def read_table(path: FileName, hints: Hints) -> Table:
     if Path(path).is_dir() or Path(path).suffix.lower() in PICTURE_SUFFIXES:
-        from svmqp.files.data.pictures import read_pictures
-
-        table = read_pictures(path)
+        table = _read_pictures(path)
     else:
         content = _data(path)
         if holds_arrays(content):
@@ -80,3 +81,20 @@ def _parse_csv(text: str, path: FileName, hints: Hints) -> Table:
     if len(y) != len(table.X):
         raise DataError(f"{path} has {len(table.X):,} rows, but there are {len(y):,} labels")
     return replace(table, y=y, place=lambda row: f"{hints.labels_file}, label {row + 1}")
+
+
+def _read_pictures(path: FileName) -> Table:
+    """Sub-folders name the classes. Pictures that lie loose in the folder have no labels."""
+    from svmqp.features import read_pictures  # imports scikit-learn
+
+    folder = Path(path)
+    files = picture_files(folder) if folder.is_dir() else [folder]
+    if not files:
+        raise DataError(f"{path} holds no pictures")
+    loose = [file for file in files if folder in (file, file.parent)]
+    labels = None if loose else np.array([file.relative_to(folder).parts[0] for file in files])
+    notes: tuple[str, ...] = ()
+    if 0 < len(loose) < len(files):
+        notes = (f"{loose[0]} is in no class's folder, so the pictures count as unlabelled",)
+    names = tuple(map(str, files))
+    return Table(read_pictures(files), labels, names.__getitem__, files=names, notes=notes)

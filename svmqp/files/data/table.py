@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.files.errors import DataError, quoted
+from svmqp.errors import DataError, quoted
 from svmqp.runtime.arrays import Array, Rows
 
 UTF_8 = "utf-8-sig"  # with or without a byte-order mark

@@ -16,9 +16,9 @@ import numpy as np
 from scipy import sparse
 
 from svmqp import __version__
+from svmqp.errors import DataError
 from svmqp.files.atomic import replacing
 from svmqp.files.content import FileName
-from svmqp.files.errors import DataError
 from svmqp.files.npy import parse_npy, unzip
 from svmqp.runtime.arrays import Array
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from svmqp.errors import DataError
 from svmqp.files.content import FileName, read_content
 from svmqp.files.data.table import Columns
-from svmqp.files.errors import DataError
 from svmqp.files.kinds import LIBSVM_MODEL
 from svmqp.files.models.archive import checking, parse_archive, write_archive
 from svmqp.files.models.libsvm_reader import parse_libsvm_model

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.errors import DataError, quoted
 from svmqp.files.content import FileName
 from svmqp.files.data.forms import compact, serial_numbers, shifted
 from svmqp.files.data.libsvm_text import parse_lines
 from svmqp.files.data.table import as_number
-from svmqp.files.errors import DataError, quoted
 from svmqp.files.models.libsvm_writer import KERNEL_PARAMETERS
 from svmqp.files.models.names import KERNELS, KINDS
 from svmqp.kernels import functions
@@ -27,6 +27,10 @@ KEYWORDS = (
 # libsvm writes "rho inf" if one side of a pair has no weight. This is as decisive, and finite.
 HUGE = 1e30
 ALIKE = 5  # so many vectors that end in the same index are a pattern
+
+MANY_VECTORS = 2000  # with fewer, float64 is quick enough
+FLOAT32_ERROR = 2.0**-19  # of one RBF value: 16 units of float32's last place
+LIBSVM_TOLERANCE = 1e-3
 
 
 class _Header:
@@ -164,9 +168,10 @@ def _precision(kind: str, kernel: Kernel, coef: Array) -> str:
     """float32 changes no predicted class, so a large RBF model may use it if its decisions stay
     within libsvm's usual tolerance. Regression prints its decisions in full.
     """
-    is_large = kind not in REGRESSORS and kernel.name == "rbf" and coef.shape[1] > 2000
+    is_large = kind not in REGRESSORS and kernel.name == "rbf" and coef.shape[1] > MANY_VECTORS
     with np.errstate(over="ignore"):
-        return "float32" if is_large and 2.0**-19 * np.linalg.norm(coef) < 1e-3 else "float64"
+        is_close = FLOAT32_ERROR * np.linalg.norm(coef) < LIBSVM_TOLERANCE
+    return "float32" if is_large and is_close else "float64"
 
 
 def _sort_classes(header: _Header, count: int, fields: dict[str, Any]) -> tuple[Array, Array]:

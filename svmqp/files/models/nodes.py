@@ -37,11 +37,12 @@ def node_fitted(node: Node) -> Fitted:
 
 def ranges_node(ranges: Ranges, width: int, feature_names: Array | None) -> Node:
     state = attributes(ranges, RANGES) | {"width": width, "feature_names": feature_names}
-    return {"type": "RangeScaler", "parameters": attributes(ranges, RANGES[:2]), "state": state}
+    parameters = attributes(ranges, ("lower", "upper", "clip"))
+    return {"type": "RangeScaler", "parameters": parameters, "state": state}
 
 
 def node_ranges(node: Node) -> Ranges:
-    ranges = Ranges(**entries(node["state"], RANGES))
+    ranges = Ranges(**entries(node["state"], RANGES), clip=bool(node["parameters"].get("clip")))
     ends = np.concatenate([[-1], ranges.columns, [node["state"]["width"]]])
     same_length = ranges.columns.shape == ranges.low.shape == ranges.high.shape
     if not (same_length and ends.dtype.kind == "i" and (np.diff(ends) > 0).all()):

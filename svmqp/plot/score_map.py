@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.plot.canvas import INK, PLAIN, Axes, axes
+from svmqp.plot.canvas import INK, PLAIN, RED, Axes, axes
 
 NUMBERED_AT_MOST = 12  # cells along a side; beyond that the figures would overlap
+LIGHT_FROM = 0.6  # of the colour scale: from there on it needs dark figures
 
 
 def search_map(search: Any, *, ax: Axes | None = None) -> Axes:
@@ -41,11 +42,11 @@ def search_map(search: Any, *, ax: Axes | None = None) -> Axes:
     if max(scores.shape) <= NUMBERED_AT_MOST:
         for row, column in np.argwhere(np.isfinite(scores)):
             score = scores[row, column]
-            tint = INK if score - low > 0.6 * (high - low) else "white"
+            tint = INK if score - low > LIGHT_FROM * (high - low) else "white"
             ax.text(column, row, f"{score:#.3g}", color=tint, size=8, ha="center", va="center")
 
     x, y = columns[best] + np.array([-1, 1, 1, -1]) / 2, rows[best] + np.array([-1, -1, 1, 1]) / 2
-    ax.fill(x, y, fill=False, edgecolor="#c2362b", linewidth=2.2, clip_on=False, zorder=3)
+    ax.fill(x, y, fill=False, edgecolor=RED, linewidth=2.2, clip_on=False, zorder=3)
     for axis, names in (ax.xaxis, Cs), (ax.yaxis, gammas):
         step = -(-len(names) // NUMBERED_AT_MOST)
         axis.set_ticks(range(len(names))[::step], names[::step], size="small", **PLAIN)

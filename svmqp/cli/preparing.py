@@ -7,14 +7,16 @@ import numpy as np
 
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.messages import note, warn
+from svmqp.errors import DataError
 from svmqp.files.data.labels import class_positions, likeness
 from svmqp.files.data.reading import read_table
 from svmqp.files.data.table import Hints, Table, as_number
-from svmqp.files.errors import DataError
 from svmqp.files.kinds import MOST_CLASSES
 from svmqp.model.fitted import CLASSIFIERS, REGRESSORS
 from svmqp.runtime.arrays import Array
 from svmqp.training.advice import measurements_as_labels, targets_inside_tube
+
+MOST_THIN_CLASSES = 100  # with fewer than two rows each, on average
 
 
 def read(path: str, options: Namespace, **more: Any) -> Table:
@@ -49,10 +51,11 @@ def targets(table: Table, options: Namespace) -> Array:
     if classes == 1:
         raise DataError(f"{options.data}: every label is {labels[0]}; for one class use -s 2")
     # The pairs of classes grow as the square, and these are surely measurements or row numbers.
-    if classes > MOST_CLASSES or (classes > 100 and 2 * classes > len(labels)):
+    if classes > MOST_CLASSES or (classes > MOST_THIN_CLASSES and 2 * classes > len(labels)):
         raise DataError(
             f"{options.data} has {classes:,} different labels in {len(labels):,} rows; the limit "
-            f"is {MOST_CLASSES:,} classes, or 100 if most have one row. For regression use -s 3"
+            f"is {MOST_CLASSES:,} classes, or {MOST_THIN_CLASSES} if most have one row. "
+            "For regression use -s 3"
         )
     if message := measurements_as_labels(labels, "For regression use -s 3."):
         warn(f"{options.data}: {message}")
