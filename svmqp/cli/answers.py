@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp.files.data.table import Table, as_number
+from svmqp.files.data.table import Table
 from svmqp.model.fitted import Fitted
 from svmqp.model.libsvm import label_order, normal_probability, with_extras
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
+from svmqp.spelling import as_number
 
 
 class Answers(NamedTuple):

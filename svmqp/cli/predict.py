@@ -2,9 +2,8 @@
 
 import sys
 from argparse import Namespace
-from typing import Any
 
-from svmqp.cli import preparing, scores
+from svmqp.cli import scores
 from svmqp.cli.answers import as_text
 from svmqp.cli.messages import note
 from svmqp.cli.outputs import check_not_input, check_output, predictions_of
@@ -29,9 +28,7 @@ def run(options: Namespace) -> None:
     elif model.laplace_scale is not None:
         lines = scores.laplace_lines(model.laplace_scale)
 
-    known: dict[str, Any] = {"columns": predictor.columns, "width": predictor.width}
-    known["images"] = predictor.width is None
-    table = preparing.read(options.data, options, part="test", needs_labels=False, **known)
+    table = predictor.read(options.data, options)
     check_not_input(options.output, table.files)
     text, results = predictions(predictor, table, options.data, options.output, options)
     if options.output is None:

@@ -1,12 +1,14 @@
 """A saved model, ready for the rows of any file."""
 
 import warnings
+from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from svmqp.cli import preparing
 from svmqp.cli.answers import Answers, answers
 from svmqp.cli.messages import warn
 from svmqp.cli.scores import INSIDE_OR_OUT
@@ -57,6 +59,16 @@ class Predictor:
             )
         classes = self.fitted.classes
         self.classes = INSIDE_OR_OUT if classes is None else tuple(classes.tolist())
+
+    def read(self, path: str, options: Namespace) -> Table:
+        """A data file, with the columns that the model takes."""
+        known = {"columns": self.columns, "width": self.width, "images": self.width is None}
+        return preparing.read(path, options, part="test", needs_labels=False, **known)
+
+    def raw_input(self, path: str, options: Namespace) -> Rows:
+        """The rows of a data file as `svmqp.load` of the model takes them."""
+        _, X = self._input(self.read(path, options), path, options.first_index)
+        return compact(X[:, : self.width]) if sparse.issparse(X) else X
 
     def answers(
         self, table: Table, path: str, probability: bool, first_index: int | None

@@ -8,12 +8,12 @@ import numpy as np
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.messages import note, warn
 from svmqp.errors import DataError
-from svmqp.files.data.labels import class_positions, likeness
 from svmqp.files.data.reading import read_table
-from svmqp.files.data.table import Hints, Table, as_number
+from svmqp.files.data.table import Hints, Table
 from svmqp.files.kinds import MOST_CLASSES
 from svmqp.model.fitted import CLASSIFIERS, REGRESSORS
 from svmqp.runtime.arrays import Array
+from svmqp.spelling import as_number, class_positions, likeness
 from svmqp.training.advice import measurements_as_labels, targets_inside_tube
 
 MOST_THIN_CLASSES = 100  # with fewer than two rows each, on average

@@ -7,9 +7,9 @@ import numpy as np
 
 from svmqp.cli.messages import warn
 from svmqp.errors import listed
-from svmqp.files.data.labels import class_positions
 from svmqp.files.data.table import Table
 from svmqp.runtime.arrays import Array
+from svmqp.spelling import class_positions
 
 INSIDE_OR_OUT = (1, -1)  # the answers of a one-class model
 

@@ -9,8 +9,8 @@ from svmqp.errors import DataError, quoted
 from svmqp.files.atomic import replacing
 from svmqp.files.content import FileName, read_content
 from svmqp.files.data.libsvm_scan import LARGEST_INDEX
-from svmqp.files.data.table import as_number
 from svmqp.model.ranges import Ranges
+from svmqp.spelling import as_number
 
 
 class Scaling(NamedTuple):

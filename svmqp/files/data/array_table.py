@@ -10,9 +10,9 @@ from scipy import sparse
 from svmqp.errors import DataError
 from svmqp.files.content import FileName, decoded, read_content
 from svmqp.files.data.array_files import holds_arrays, is_matlab, parse_arrays
-from svmqp.files.data.labels import tidied
 from svmqp.files.data.table import Hints, Table
 from svmqp.runtime.arrays import Array, Rows, dense
+from svmqp.spelling import tidied
 
 SAMPLE_NAMES = ("x", "data", "images", "features")
 LABEL_NAMES = ("y", "label", "labels", "target")

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from svmqp.errors import DataError, listed, quoted
 from svmqp.files.content import FileName
 from svmqp.files.data.identifiers import COUNTS, could_name_rows, is_suspect, why_identifier
-from svmqp.files.data.table import Columns, Hints, unquoted
+from svmqp.files.data.table import Columns, Hints
+from svmqp.spelling import unquoted
 
 LABEL_NAMES = ("label", "class", "target", "y")
 

@@ -14,7 +14,8 @@ import pandas as pd
 from svmqp.errors import DataError, quoted
 from svmqp.files.content import FileName, check_size
 from svmqp.files.data.csv_numbers import cell_number, count_numbers, decimal_mark
-from svmqp.files.data.table import Columns, Hints, unquoted
+from svmqp.files.data.table import Columns, Hints
+from svmqp.spelling import unquoted
 
 DELIMITERS = "\t;,| "  # of two that fit equally well, the first wins
 MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"}

@@ -8,8 +8,8 @@ import numpy as np
 
 from svmqp.errors import DataError, quoted
 from svmqp.files.content import FileName
-from svmqp.files.data.table import FLAGS, as_number, unquoted
 from svmqp.runtime.arrays import Array
+from svmqp.spelling import FLAGS, as_number, unquoted
 
 OTHER_MARK = {".": ",", ",": "."}
 SIGN, LEAD = "[-+−]?", "[1-9][0-9]{0,2}"  # what stands before the first group of thousands

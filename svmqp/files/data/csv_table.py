@@ -12,9 +12,9 @@ from svmqp.files.content import FileName
 from svmqp.files.data.csv_columns import Sheet, assign_roles
 from svmqp.files.data.csv_layout import MISSING, find_layout, read_cells
 from svmqp.files.data.csv_numbers import column_numbers, ungrouped
-from svmqp.files.data.labels import tidied
-from svmqp.files.data.table import Columns, Hints, Table, as_number, no_rows
+from svmqp.files.data.table import Columns, Hints, Table, no_rows
 from svmqp.runtime.arrays import Array
+from svmqp.spelling import as_number, tidied
 
 # Before 3.1, pandas rounds the last digit of a number correctly only when asked to.
 _VERSION = tuple(map(int, pd.__version__.split(".")[:2]))

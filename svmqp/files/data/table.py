@@ -8,10 +8,9 @@ import numpy as np
 
 from svmqp.errors import DataError, quoted
 from svmqp.runtime.arrays import Array, Rows
+from svmqp.spelling import as_number
 
 UTF_8 = "utf-8-sig"  # with or without a byte-order mark
-FLAGS = {"true": 1.0, "false": 0.0}
-NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -97,20 +96,6 @@ class Table:
 
 def no_rows() -> Table:
     return Table(np.empty((0, 0)), np.empty(0), str)
-
-
-def unquoted(word: str) -> str:
-    """Without padding, and without the single quotes that Weka and Python put around text."""
-    word = word.strip()
-    return word[1:-1].strip() if len(word) > 1 and word[0] == word[-1] == "'" else word
-
-
-def as_number(word: str, decimal: str = ".") -> float:
-    """NaN if `word` is not a number."""
-    word = word.strip().replace("−", "-")
-    if decimal == ",":
-        word = word.replace(".", "?").replace(",", ".")
-    return float(word) if NUMBER.fullmatch(word) else np.nan
 
 
 def _parsed(words: Array, decimal: str) -> Array:

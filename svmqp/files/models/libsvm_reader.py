@@ -10,7 +10,6 @@ from svmqp.errors import DataError, quoted
 from svmqp.files.content import FileName
 from svmqp.files.data.forms import compact, serial_numbers, shifted
 from svmqp.files.data.libsvm_text import parse_lines
-from svmqp.files.data.table import as_number
 from svmqp.files.models.libsvm_writer import KERNEL_PARAMETERS
 from svmqp.files.models.names import KERNELS, KINDS
 from svmqp.kernels import functions
@@ -18,6 +17,7 @@ from svmqp.kernels.functions import Kernel
 from svmqp.model.fitted import CLASSIFIERS, REGRESSORS, Fitted, single_class
 from svmqp.model.libsvm import MARKS, LibsvmModel, pairs_in_order, reordered
 from svmqp.runtime.arrays import Array, Rows
+from svmqp.spelling import as_number
 
 KEYWORDS = (
     *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),

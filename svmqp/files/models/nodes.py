@@ -10,6 +10,7 @@ import numpy as np
 
 from svmqp.files.data.table import Columns
 from svmqp.kernels.functions import UserKernel
+from svmqp.model.encoding import Encoding
 from svmqp.model.fitted import Fitted
 from svmqp.model.ranges import Ranges
 from svmqp.runtime.arrays import Array
@@ -18,6 +19,7 @@ from svmqp.schema import attributes, entries, fitted_from, state_of
 Node: TypeAlias = dict[str, Any]
 
 RANGES = ("lower", "upper", "columns", "low", "high")
+ENCODING = ("categories", "fill")
 COLUMNS = ("names", "label_name", "label", "ignored", "first_index")
 SEARCHES = ("SVMCV", "SVRCV")
 
@@ -48,6 +50,21 @@ def node_ranges(node: Node) -> Ranges:
     if not (same_length and ends.dtype.kind == "i" and (np.diff(ends) > 0).all()):
         raise ValueError("its scaling does not fit its features")
     return ranges
+
+
+def encoding_node(encoding: Encoding, feature_names: Array | None, parameters: Node) -> Node:
+    state = attributes(encoding, ENCODING)
+    state |= {"width": len(encoding.fill), "feature_names": feature_names}
+    return {"type": "TableEncoder", "parameters": parameters, "state": state}
+
+
+def node_encoding(node: Node) -> Encoding:
+    encoding, width = Encoding(**entries(node["state"], ENCODING)), node["state"]["width"]
+    are_text = all(isinstance(word, str) for known in encoding.categories for word in known or ())
+    fits = len(encoding.categories) == width and encoding.fill.shape == (width,)
+    if not (are_text and fits and np.isfinite(encoding.fill).all()):
+        raise ValueError("its encoding does not fit its columns")
+    return encoding
 
 
 def node_columns(node: Node | None) -> Columns | None:
