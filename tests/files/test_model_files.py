@@ -152,7 +152,7 @@ class Mine(SVM):
     ("model", "y", "format", "message"),
     [
         (SVM(kernel=rbf_kernel), Y, "svmqp", "Python function"),
-        (Mine(), Y, "svmqp", "Cannot save a .*Mine"),
+        (Mine(), Y, "svmqp", "Cannot save a .*Mine.*skops.*MLflow"),
         (make_pipeline(preprocessing.FunctionTransformer(), SVM()), Y, "svmqp", "FunctionTransf"),
         (make_pipeline(RangeScaler(), SVM()), Y, "libsvm", "no place for a RangeScaler"),
         (SVM(), Y.astype(str), "libsvm", "integers, and one is '1'"),

@@ -1,17 +1,15 @@
 """Between scikit-learn objects and the nodes of a model file.
 
-A file chooses among the classes listed here. No name in it is ever imported.
+A file chooses among the classes listed here. No other name is ever imported.
 """
 
 import inspect
+from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn import decomposition, pipeline, preprocessing
 from sklearn.utils.validation import check_is_fitted
 
-import svmqp
-from svmqp import features
 from svmqp.files.models import nodes
 from svmqp.files.models.names import KINDS
 from svmqp.files.models.nodes import SEARCHES, Node
@@ -19,20 +17,30 @@ from svmqp.files.models.nodes import SEARCHES, Node
 _INPUT = ("n_features_in_", "feature_names_in_")
 _SPECTRUM = ("components_", "explained_variance_", "explained_variance_ratio_", "singular_values_")
 
-# The public attributes that make up the fitted state of each class that needs no more.
-STATES: dict[type, tuple[str, ...]] = {
-    features.CenterDigit: (),
-    features.HOG: (),
-    features.CNN: ("weights_", "classes_", "image_shape_", "steps_"),
-    preprocessing.StandardScaler: ("mean_", "var_", "scale_", "n_samples_seen_"),
-    preprocessing.MinMaxScaler: (
-        *("min_", "scale_", "data_min_", "data_max_", "data_range_", "n_samples_seen_"),
+# Each class is imported when a file holds one, for all of them would slow the start of a service.
+_HOMES = {
+    "svmqp": (*KINDS, *SEARCHES, "SVC", "RangeScaler"),
+    "svmqp.features": ("CenterDigit", "HOG", "CNN"),
+    "sklearn.preprocessing": (
+        *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Normalizer"),
     ),
-    preprocessing.MaxAbsScaler: ("scale_", "max_abs_", "n_samples_seen_"),
-    preprocessing.RobustScaler: ("center_", "scale_"),
-    preprocessing.Normalizer: (),
-    decomposition.PCA: (*_SPECTRUM, "mean_", "n_components_", "n_samples_", "noise_variance_"),
-    decomposition.TruncatedSVD: _SPECTRUM,
+    "sklearn.decomposition": ("PCA", "TruncatedSVD"),
+    "sklearn.pipeline": ("Pipeline", "FeatureUnion"),
+}
+MODULES = {name: module for module, names in _HOMES.items() for name in names}
+
+# The public attributes that make up the fitted state of each class that needs no more.
+STATES = {
+    "CenterDigit": (),
+    "HOG": (),
+    "CNN": ("weights_", "classes_", "image_shape_", "steps_"),
+    "StandardScaler": ("mean_", "var_", "scale_", "n_samples_seen_"),
+    "MinMaxScaler": ("min_", "scale_", "data_min_", "data_max_", "data_range_", "n_samples_seen_"),
+    "MaxAbsScaler": ("scale_", "max_abs_", "n_samples_seen_"),
+    "RobustScaler": ("center_", "scale_"),
+    "Normalizer": (),
+    "PCA": (*_SPECTRUM, "mean_", "n_components_", "n_samples_", "noise_variance_"),
+    "TruncatedSVD": _SPECTRUM,
 }
 SEARCH_STATE = (
     "best_params_",
@@ -43,43 +51,39 @@ SEARCH_STATE = (
     "on_edge_",
 )
 # The parameter that holds the parts of each composite.
-PARTS = {pipeline.Pipeline: "steps", pipeline.FeatureUnion: "transformer_list"}
+PARTS = {"Pipeline": "steps", "FeatureUnion": "transformer_list"}
 
-CLASSES: dict[str, type] = {
-    kind.__name__: kind
-    for kind in (
-        *(getattr(svmqp, name) for name in (*KINDS, *SEARCHES, "SVC", "RangeScaler")),
-        *STATES,
-        *PARTS,
-    )
-}
+
+def _class(name: str) -> Any:
+    return getattr(import_module(MODULES[name]), name)
 
 
 def to_node(estimator: Any) -> Node:
     kind, name = type(estimator), type(estimator).__name__
-    if CLASSES.get(name) is not kind:
+    if name not in MODULES or _class(name) is not kind:
+        foreign = [name for name, module in MODULES.items() if module.startswith("sklearn")]
         raise ValueError(
             f"Cannot save a {kind.__module__}.{name}: a model file holds no code, so it is limited "
-            f"to svmqp's own and these classes of scikit-learn's: "
-            f"{', '.join(n for n, c in CLASSES.items() if c.__module__.startswith('sklearn'))}."
+            f"to svmqp's own classes and {', '.join(foreign)}. Save a pipeline with other steps "
+            "through skops (skops.io.dump) or MLflow (mlflow.sklearn.save_model)."
         )
     parameters = estimator.get_params(deep=False)
-    if kind in PARTS:
+    if name in PARTS:
         parts = [
             [label, part if part is None or isinstance(part, str) else to_node(part)]
-            for label, part in parameters.pop(PARTS[kind])
+            for label, part in parameters.pop(PARTS[name])
         ]
         parameters.pop("memory", None)  # a cache on this computer
         return {"type": name, "parameters": parameters, "state": {"steps": parts}}
     check_is_fitted(estimator)
-    if isinstance(estimator, svmqp.SVM):  # an SVC is an "SVM" to every other reader of the file
+    if name in ("SVM", "SVC"):  # an SVC is an "SVM" to every other reader of the file
         return nodes.fitted_node(estimator._as_saved()) | {"class": name}
     if name in KINDS:
         return nodes.fitted_node(estimator._as_saved())
     if name == "RangeScaler":
         names = getattr(estimator, "feature_names_in_", None)
         return nodes.ranges_node(estimator.ranges_, estimator.n_features_in_, names)
-    state = {key: vars(estimator)[key] for key in _state_names(kind) if key in vars(estimator)}
+    state = {key: vars(estimator)[key] for key in _state_names(name) if key in vars(estimator)}
     if name in SEARCHES:
         state["best"] = to_node(estimator.best_estimator_)
         if not isinstance(parameters["cv"], int | np.integer | None):  # a splitter is code
@@ -91,15 +95,15 @@ def to_node(estimator: Any) -> Node:
 
 def from_node(node: Node) -> Any:
     name, state = node["type"], node["state"]
-    if name not in CLASSES:
+    if name not in MODULES:
         raise ValueError(f"it holds a {name!r:.40}, which this version of svmqp does not know")
-    kind = svmqp.SVC if _is_svc(node) else CLASSES[name]
+    kind = _class("SVC" if _is_svc(node) else name)
     # scikit-learn drops a parameter now and then, which must not make old files unreadable.
     accepted = inspect.signature(kind).parameters
     parameters = {key: value for key, value in node["parameters"].items() if key in accepted}
-    if kind in PARTS:
+    if name in PARTS:
         parameters.pop("memory", None)
-        parameters[PARTS[kind]] = [
+        parameters[PARTS[name]] = [
             (label, from_node(part) if isinstance(part, dict) else part)
             for label, part in state["steps"]
         ]
@@ -111,7 +115,7 @@ def from_node(node: Node) -> Any:
         estimator.ranges_ = nodes.node_ranges(node)
         _restore_input(estimator, state["width"], state["feature_names"])
     else:
-        vars(estimator).update({key: state[key] for key in _state_names(kind) if key in state})
+        vars(estimator).update({key: state[key] for key in _state_names(name) if key in state})
         if name in SEARCHES:
             estimator.best_estimator_ = from_node(state["best"])
         check_is_fitted(estimator)
@@ -125,8 +129,8 @@ def _is_svc(node: Node) -> bool:
     return node["class"] == "SVC" if "class" in node else node["state"]["machines"] is None
 
 
-def _state_names(kind: type) -> tuple[str, ...]:
-    return (*STATES.get(kind, SEARCH_STATE), *_INPUT)
+def _state_names(name: str) -> tuple[str, ...]:
+    return (*STATES.get(name, SEARCH_STATE), *_INPUT)
 
 
 def _restore_input(estimator: Any, width: int, feature_names: Any) -> None:
