@@ -39,7 +39,7 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def __setstate__(self, pickled: schema.State) -> None:
         own, state = schema.from_pickle(pickled)
-        vars(self).update(own)
+        self.__dict__.update(own)
         if state is not None:
             self.ranges_ = Ranges(**schema.entries(state, schema.RANGES))
 

@@ -63,7 +63,7 @@ class BaseSearch(BaseEstimator):
 
     def __setstate__(self, pickled: schema.State) -> None:
         own, winner = schema.from_pickle(pickled)
-        vars(self).update(own)
+        self.__dict__.update(own)
         if winner is not None:
             self.best_estimator_ = self._base()
             self.best_estimator_.__setstate__(winner)
