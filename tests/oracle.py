@@ -1,5 +1,7 @@
 """Answers that share no code with the package: kernels by definition, in extended precision."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy import sparse
 
@@ -10,10 +12,21 @@ def dense(X):
     return X.toarray() if sparse.issparse(X) else np.asarray(X)
 
 
+def chi2_terms(x, z):
+    return (x - z) ** 2 / np.where(x + z > 0, x + z, 1)
+
+
+# Of the kernels exp(−γ·distance): what each feature adds to the distance.
+TERMS = {"rbf": lambda x, z: (x - z) ** 2, "laplacian": lambda x, z: abs(x - z), "chi2": chi2_terms}
+
+
 def gamma_of(model, X, weight=None):
     if model.gamma != "scale":
         return 1 / X.shape[1] if model.gamma == "auto" else model.gamma
     X = dense(X).astype(float)
+    if model.kernel in ("laplacian", "chi2"):
+        distances = TERMS[model.kernel](X, np.average(X, axis=0, weights=weight)).sum(axis=1)
+        return 1 / np.average(distances, weights=weight)
     weight = np.broadcast_to(np.ones((len(X), 1)) if weight is None else weight[:, None], X.shape)
     variance = np.average((X - np.average(X, weights=weight)) ** 2, weights=weight)
     return 1 / (X.shape[1] * variance)
@@ -21,8 +34,8 @@ def gamma_of(model, X, weight=None):
 
 def kernel(model, A, B, gamma, dtype=np.longdouble):
     A, B = dense(A).astype(dtype), dense(B).astype(dtype)
-    if model.kernel == "rbf":
-        return np.exp(-gamma * np.array([np.square(B - a).sum(axis=1) for a in A]))
+    if model.kernel in TERMS:
+        return np.exp(-gamma * np.array([TERMS[model.kernel](a, B).sum(axis=1) for a in A]))
     if model.kernel == "linear":
         return A @ B.T
     inner = gamma * (A @ B.T) + model.coef0
@@ -39,13 +52,13 @@ def pair_violation(g, rises, falls):
     return float(max(0, g[rises].max(initial=-np.inf) - g[falls].min(initial=np.inf)))
 
 
-def violation(model, X, y, weight=None, dtype=np.longdouble):
+def violation(model, X, y, weight=None, dtype=np.longdouble, gamma=None):
     """The KKT violation of a fitted binary, regression or one-class model, on libsvm's scale.
 
     Also asserts that its multipliers are feasible. A linear model is judged by its w.
     """
     n = X.shape[0]
-    gamma = gamma_of(model, X, weight)
+    gamma = gamma_of(model, X, weight) if gamma is None else gamma
     weight = np.ones(n) if weight is None else weight
     beta = coefficients(model, n)
     if model.kernel == "linear":
@@ -81,6 +94,17 @@ def violation(model, X, y, weight=None, dtype=np.longdouble):
     if isinstance(model, svmqp.NuSVC):
         return max(pair_violation(-f, rises & s, falls & s) for s in (sign > 0, sign < 0))
     return pair_violation(sign - f, rises, falls)
+
+
+def worst_violation(model, X, y, weight=None, dtype=np.longdouble):
+    """The same for any model: of several classes, the largest among their pairs."""
+    if len(getattr(model, "classes_", ())) <= 2:
+        return violation(model, X, y, weight, dtype)
+    gamma, weight = gamma_of(model, X, weight), np.ones(len(y)) if weight is None else weight
+    return max(
+        violation(model.pair(*pair), X, y, weight * np.isin(y, pair), dtype, gamma)
+        for pair in combinations(model.classes_, 2)
+    )
 
 
 def dual_objective(model, X, y):

@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 import textwrap
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 import svmqp
 
@@ -33,8 +35,24 @@ def data_for(kind, n=80, d=3, seed=0):
     return (X, np.sin(X[:, 0]) + 0.3 * y) if kind.endswith("SVR") else (X, y)
 
 
+def spread_over(X, width):
+    """The same features, as a few columns of a very wide matrix."""
+    X, columns = sparse.csr_array(X), np.linspace(0, width - 1, X.shape[1]).astype(np.int64)
+    return sparse.csr_array((X.data, columns[X.indices], X.indptr), (X.shape[0], width))
+
+
 def decisions(model, X):
     return getattr(model, "decision_function", model.predict)(X)
+
+
+def peak_bytes(action):
+    action()  # compile first
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def environment(**variables):

@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from toy_data import PACKAGE
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -45,6 +46,9 @@ def test_the_wheel_holds_every_file_and_nothing_else(wheel):
 
 def test_the_installed_bench_runs_without_tensorflow_opencv_or_data(wheel, tmp_path, not_listening):
     wheel.extractall(tmp_path / "site")
+    for code in PACKAGE.rglob("*.nbc"):  # machine code that other tests have waited for
+        (copy := tmp_path / "site" / code.relative_to(PACKAGE.parent)).parent.mkdir(exist_ok=True)
+        shutil.copy(code, copy)
     (tmp_path / "features.py").write_text("raise SystemExit('a student has a file of this name')")
     program = (
         "import runpy, sys; sys.modules.update(tensorflow=None, cv2=None); "

@@ -1,11 +1,13 @@
-"""What "auto" takes for the memory, in containers, jobs and workers."""
+"""What "auto" takes for the memory, in containers, jobs and workers, and what a fit takes."""
 
 import sys
 
+import internals
 import psutil
 import pytest
-from toy_data import run_python
+from toy_data import overlap, peak_bytes, run_python
 
+import svmqp
 from svmqp.runtime import hardware
 
 MB = 2**20
@@ -100,6 +102,31 @@ def test_what_is_left_of_the_address_space_counts(limit, counter):
     """
     found = [int(number) / MB for number in run_python(code).stdout.split()]
     assert found == pytest.approx([400, 200, 50, 100], abs=3)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce this limit")
+def test_a_fit_takes_only_the_address_space_that_it_needs():
+    code = """
+        import psutil, resource, svmqp
+        from toy_data import overlap
+
+        X, y = overlap(25000, 4, apart=2)  # all of K would take 2.5 GB in float32
+        models = [svmqp.SVM(kernel=kernel, n_jobs=2) for kernel in ("rbf", "laplacian")]
+        svmqp.SVM(n_jobs=2).fit(X, y).predict(X)  # compiling and starting threads take their own
+        limit = psutil.Process().memory_info().vms + 600 * 2**20
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        print(*(model.fit(X, y).certificate_.status for model in models))
+    """
+    assert run_python(code).stdout == "optimal optimal\n"
+
+
+@pytest.mark.parametrize("route", ["smo, shrinking", "float32, cached", "float32, then 64"])
+def test_a_large_cache_is_not_reserved_ahead(route):
+    X, y = overlap(10000, 4, apart=3)
+    with internals.forced(route):
+        peak = peak_bytes(lambda: svmqp.SVM(cache_size=4000, gamma=0.02, n_jobs=1).fit(X, y))
+    assert peak < len(X) ** 2  # a quarter of K in float32
 
 
 def test_each_dask_worker_has_its_own_memory():

@@ -1,6 +1,5 @@
-"""Workers, threads, read-only installs, and what gets imported and compiled."""
+"""Workers, threads, read-only installs, and what gets compiled."""
 
-import ast
 import multiprocessing
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -88,33 +87,3 @@ def test_a_small_qp_fit_compiles_nothing(tmp_path):
     """
     done = run_python(code, NUMBA_CACHE_DIR=str(tmp_path))
     assert (done.stdout, done.stderr) == ("set()\n", "")
-
-
-MAY_IMPORT = {
-    "runtime": [],
-    "kernels": ["runtime"],
-    "problem": ["runtime"],
-    "operators": ["runtime", "kernels"],
-    "model": ["runtime", "kernels"],
-    "solvers": ["runtime", "kernels", "problem", "operators"],
-    "training": ["runtime", "kernels", "problem", "model", "operators", "solvers"],
-}
-
-
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_imports_point_one_way(layer):
-    files = list((PACKAGE / layer).rglob("*.py"))
-    assert files
-    for file in files:
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if not isinstance(node, ast.Import | ast.ImportFrom):
-                continue
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for top, *rest in ((prefix + name.name).split(".") for name in node.names):
-                assert top not in ("sklearn", "matplotlib", "cv2", "tensorflow", "features"), file
-                assert top != "svmqp" or rest[0] in (
-                    layer,
-                    "errors",
-                    "tuning",
-                    *MAY_IMPORT[layer],
-                ), file

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from toy_data import SOLVERS, blobs, overlap
+from toy_data import SOLVERS, blobs, overlap, peak_bytes
 
 from svmqp import SVM, NuSVC, OneClassSVM
 
@@ -87,16 +87,6 @@ def test_a_class_without_weight_is_absent(absent, form):
     for model in by_rows, by_class:
         assert_array_equal(model.classes_, expected.classes_)
         assert_allclose(model.decision_function(X), expected.decision_function(X), atol=1e-9)
-
-
-def peak_bytes(action):
-    action()  # compile first
-    tracemalloc.start()
-    try:
-        action()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def test_small_integers_are_converted_by_blocks():

@@ -1,5 +1,9 @@
 """The textbook programme, cvxopt's part in `solver="qp"`, and `certify`."""
 
+import os
+import sys
+import traceback
+
 import cvxopt
 import cvxopt.solvers
 import numpy as np
@@ -7,7 +11,7 @@ import oracle
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm as libsvm
-from toy_data import KINDS, blobs, data_for, overlap
+from toy_data import KINDS, PACKAGE, blobs, data_for, overlap
 
 import svmqp
 from svmqp import SVM
@@ -90,6 +94,35 @@ def test_every_formulation_goes_through_cvxopt_in_blocks(kind, n, calls):
     assert (model.certificate_.solver, model.certificate_.status) == ("qp", "optimal")
     assert oracle.violation(model, X, y, dtype=float) <= model.tol
     assert cvxopt.solvers.options == options
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_fit_is_seven_calls_from_cvxopt_and_runs_the_six_matrices(kind, kernel):
+    ran, paths = [], []
+
+    def watch(frame, event, _):
+        if event == "call" and frame.f_code is cvxopt.solvers.qp.__code__:
+            callers = [caller.f_code for caller, _ in traceback.walk_stack(frame)]
+            paths.append([code.co_name for code in callers if is_ours(code.co_filename)])
+        elif event == "call" and not paths:
+            ran.append(frame.f_code.co_filename)
+
+    def is_ours(file):
+        return file.startswith(str(PACKAGE) + os.sep)
+
+    model = getattr(svmqp, kind)(
+        kernel=kernel, solver="qp", **({"nu": 0.7} if "Nu" in kind else {})
+    )
+    data, earlier = data_for(kind, 20), sys.getprofile()
+    sys.setprofile(watch)
+    try:
+        model.fit(*data)
+    finally:
+        sys.setprofile(earlier)
+    assert paths[0][-1] == "fit"
+    assert len(paths[0]) <= 7, paths[0]
+    assert str(PACKAGE / "problem" / "matrices.py") in ran
 
 
 def test_smo_does_not_call_cvxopt(calls):

@@ -19,6 +19,14 @@ def test_no_random_problem_gets_a_false_certificate(first):
     assert endings.count("optimal") >= 25  # giving up would be truthful too
 
 
+@pytest.mark.parametrize(
+    "variation", [{"kernel": "laplacian"}, {"kernel": "chi2"}, {"classes": 6}], ids=str
+)
+def test_nor_does_one_with_another_kernel_or_more_classes(variation):
+    endings = [random_problems.audit(seed, **variation) for seed in range(50)]
+    assert endings.count("optimal") >= 25
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm as libsvm
 from sklearn.model_selection import cross_val_score
-from toy_data import KINDS, blobs, data_for, decisions, overlap
+from toy_data import KINDS, blobs, data_for, decisions, overlap, spread_over
 
 import svmqp
 from svmqp import SVM
@@ -180,12 +180,6 @@ def test_the_form_of_the_samples_does_not_matter(form, n, kernel):
     assert_allclose(model.decision_function(X), expected, atol=allowed)
     assert_allclose(plain.decision_function(given), expected, atol=allowed)
     assert plain.decision_function(given).dtype == np.float64
-
-
-def spread_over(X, width):
-    """The same features, as a few columns of a very wide matrix."""
-    X, columns = sparse.csr_array(X), np.linspace(0, width - 1, X.shape[1]).astype(np.int64)
-    return sparse.csr_array((X.data, columns[X.indices], X.indptr), (X.shape[0], width))
 
 
 @pytest.mark.parametrize("width", [10**5, 2**33])
