@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from svmqp.estimators.regression import SVR, NuSVR
     from svmqp.estimators.search import SVMCV, SVRCV
     from svmqp.estimators.svm import SVC, SVM
+    from svmqp.estimators.table_encoder import TableEncoder
     from svmqp.files.models.saving import load, save
     from svmqp.problem.certificate import Certificate
 
@@ -31,6 +32,7 @@ _HOMES = {
     "NuSVR": "estimators.regression",
     "OneClassSVM": "estimators.one_class",
     "RangeScaler": "estimators.range_scaler",
+    "TableEncoder": "estimators.table_encoder",
     "save": "files.models.saving",
     "load": "files.models.saving",
     "SVMCV": "estimators.search",
@@ -52,6 +54,7 @@ __all__ = [
     "NuSVR",
     "OneClassSVM",
     "RangeScaler",
+    "TableEncoder",
     "load",
     "save",
 ]

@@ -25,7 +25,6 @@ KERNEL = ("gamma", "degree", "coef0")
 MODEL = ("support", "vectors", "counts", "coef", "intercept", "w", "precision", "sigmoids")
 LIBSVM = ("label_order", "first_index", "laplace_scale", "density_marks")
 FITTED = ("shape", "classes", "class_weight", "feature_names")
-RANGES = ("lower", "upper", "columns", "low", "high")
 CERTIFICATE = (
     *("status", "dual_objective", "primal_objective", "gap", "kkt_violation"),
     *("checked", "error_bound", "solver", "iterations"),

@@ -95,7 +95,7 @@ def calibrates(estimator: Any) -> bool:
     return bool(probability) and probability != UNSET
 
 
-def grid(name: str, values: Any, default: Any) -> Any:
+def axis(name: str, values: Any, default: Any) -> Any:
     """One axis of a search as an array."""
     if values is None:
         return default
@@ -103,3 +103,13 @@ def grid(name: str, values: Any, default: Any) -> Any:
     if not (np.ndim(values) == 1 and len(values) and all(map(allowed, values))):
         raise ValueError(f"{name} must be a list, each entry {words}. Got {values!r} instead.")
     return np.array(values, dtype=np.float64)
+
+
+def kernel_list(kernels: Any) -> list[Any]:
+    """The kernels that a search compares."""
+    allowed, words = RULES["kernel"]
+    if not (len(kernels) and all(map(allowed, kernels))):
+        raise ValueError(f"Each entry of kernel must be {words}. Got {kernels!r} instead.")
+    if "precomputed" in kernels and len(kernels) > 1:
+        raise ValueError('"precomputed" takes another X than the other kernels; search it alone.')
+    return [kernel if callable(kernel) else str(kernel) for kernel in kernels]

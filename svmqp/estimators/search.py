@@ -1,13 +1,11 @@
-"""Estimators that choose C, gamma and epsilon by cross-validation."""
+"""Estimators that choose C, gamma, epsilon and the kernel by cross-validation."""
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import ConvergenceWarning
@@ -21,19 +19,22 @@ from svmqp.estimators import inputs
 from svmqp.estimators.base import public, store, with_kernel_tags
 from svmqp.estimators.classifier import wants_probabilities
 from svmqp.estimators.folds import Scorer, split
-from svmqp.estimators.parameters import check_parameters, grid
+from svmqp.estimators.grid import Grid, results_table
+from svmqp.estimators.parameters import axis, check_parameters, kernel_list
 from svmqp.estimators.regression import SVR
 from svmqp.estimators.svm import SVM
-from svmqp.kernels.functions import Kernel
 from svmqp.runtime.arrays import Array
-from svmqp.training.cross_validation import CrossValidation, Folds
+from svmqp.training.cross_validation import Folds
 from svmqp.training.training_set import training_set
 
 DEFAULT_CS = np.array([0.01, 0.1, 1, 10, 100, 1000])
 DEFAULT_GAMMAS = 4.0 ** np.arange(-3, 3)  # times gamma="scale"
 DEFAULT_EPSILONS = np.array([0.01, 0.1, 0.5])  # times the spread of y; each costs a whole search
 _GRIDS = {"C": "Cs", "epsilon": "epsilon", "gamma": "gammas"}
-_OF_THE_WINNER = ("classes_", "n_features_in_", "feature_names_in_", "certificate_", "n_iter_")
+_OF_THE_WINNER = (
+    *("classes_", "n_features_in_", "feature_names_in_", "certificate_", "n_iter_"),
+    *("coef_", "intercept_"),
+)
 
 
 class BaseSearch(BaseEstimator):
@@ -46,7 +47,9 @@ class BaseSearch(BaseEstimator):
     __metadata_request__fit: ClassVar = {"groups": False}  # it is for the splitter to ask for them
 
     def __sklearn_tags__(self) -> Any:
-        return with_kernel_tags(super().__sklearn_tags__(), self.kernel)
+        kernels = list(self.kernel) if self._compares_kernels else [self.kernel]
+        strictest = next((name for name in ("precomputed", "chi2") if name in kernels), "rbf")
+        return with_kernel_tags(super().__sklearn_tags__(), strictest)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "best_estimator_" in vars(self)
@@ -81,11 +84,14 @@ class BaseSearch(BaseEstimator):
 
         `groups` go to `cv` and so, under metadata routing, does all else that it requests.
         """
-        own = ["Cs", "gammas", "cv", "scoring"] + ["epsilon"] * self._searches_epsilon
-        check_parameters(self, searched=["epsilon"] * self._searches_epsilon)
+        searched = ["epsilon"] * self._searches_epsilon + ["kernel"] * self._compares_kernels
+        check_parameters(self, searched)
+        own = ["Cs", "gammas", "cv", "scoring", *searched]
         shared = {name: value for name, value in self.get_params(False).items() if name not in own}
+        choices = [{"kernel": k} for k in kernel_list(self.kernel)] if "kernel" in own else [{}]
+        bases = [self._base(**shared, **choice) for choice in choices]
         for_splitter = self._routed(sample_weight, groups, metadata)
-        results = self._search(self._base(**shared), X, y, sample_weight, for_splitter)
+        results = self._search(bases, X, y, sample_weight, for_splitter)
         best = results["params"][results["rank_test_score"].argmin()]
         winner = self._base(**shared, **best).fit(X, y, sample_weight)
         self._report(results)
@@ -102,6 +108,10 @@ class BaseSearch(BaseEstimator):
     def _searches_epsilon(self) -> bool:
         return not isinstance(getattr(self, "epsilon", 0), Real)
 
+    @property
+    def _compares_kernels(self) -> bool:
+        return isinstance(self.kernel, list | tuple | np.ndarray)
+
     def _routed(self, sample_weight: Any, groups: Any, metadata: dict[str, Any]) -> dict[str, Any]:
         """The splitter's arguments after X and y."""
         if get_config()["enable_metadata_routing"]:
@@ -114,9 +124,10 @@ class BaseSearch(BaseEstimator):
         return {"groups": groups}
 
     def _search(
-        self, base: Any, X: Any, y: Any, sample_weight: Any, for_splitter: dict[str, Any]
+        self, bases: list[Any], X: Any, y: Any, sample_weight: Any, for_splitter: dict[str, Any]
     ) -> dict[str, Any]:
-        template, spec = base.__sklearn_clone__(), base._spec()
+        """`bases` has an unfitted estimator for each kernel. All are scored on the same folds."""
+        base, spec = bases[0].__sklearn_clone__(), bases[0]._spec()
         if is_classifier(self):
             data, unit = base._training_set(spec, X, y, sample_weight), 1.0
             y = inputs.targets(self, y, len(data.y))
@@ -129,48 +140,50 @@ class BaseSearch(BaseEstimator):
             sample_weight = inputs.weights(sample_weight, len(y))
         default = self.scoring in (None, "accuracy" if is_classifier(self) else "r2")
         scoring = None if default else get_scorer(self.scoring)
-        score = Scorer(template, data.X, y, sample_weight, scoring)
         folds = Folds(spec, data, split(self.cv, data, y, by_r2=default, **for_splitter))
 
-        with base._team() as team:
-            kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
-            axes = self._axes(unit, kernel)
-            Cs, order = np.unique(axes["C"], return_inverse=True)
-            kernels = [replace(kernel, gamma=float(g)) for g in axes.get("gamma", [kernel.gamma])]
-            tubes = [{"epsilon": e} for e in axes["epsilon"]] if "epsilon" in axes else [{}]
-            scores, unproven = np.full((len(Cs), len(tubes), len(kernels), len(folds)), np.nan), 0
-            for k, tube in enumerate(tubes):
-                spec = spec._replace(parameters=tube, **tube)
-                search = CrossValidation(spec, folds, kernels, columns, Cs, score, scores[:, k])
-                try:
-                    search.run(team)
-                except KeyboardInterrupt:
-                    if np.isfinite(scores).all(axis=-1).any():
-                        self.__dict__.pop("best_estimator_", None)  # it belongs to another search
-                        self._report(_results(axes, scores[order]))
-                    raise
-                unproven += search.unproven.sum()
-        if np.isnan(scores).any(axis=-1).all():
+        grids = [self._grid(base, folds, unit) for base in bases]  # any fault shows before the work
+        try:
+            unproven = sum(
+                grid.run(folds, Scorer(grid.base, data.X, y, sample_weight, scoring))
+                for grid in grids
+            )
+        except KeyboardInterrupt:
+            if np.isfinite((results := self._results(grids))["mean_test_score"]).any():
+                self.__dict__.pop("best_estimator_", None)  # it belongs to another search
+                self._report(results)
+            raise
+        if np.isnan((results := self._results(grids))["mean_test_score"]).all():
             raise ValueError(
                 "scoring gave NaN in every cell of the grid; choose another, or other cv."
             )
         if unproven:
             warnings.warn(
-                f"{unproven} of {scores.size} fits did not reach tol, so their scores are "
-                "approximate. Scale the features, lower the largest C, or raise max_iter.",
+                f"{unproven} of {len(results['params']) * len(folds)} fits did not reach tol, so "
+                "their scores are approximate. Scale the features, lower the largest C, or raise "
+                "max_iter.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        return _results(axes, scores[order])
+        return results
 
-    def _axes(self, unit: float, kernel: Kernel) -> dict[str, Array]:
-        """The values of each parameter that is searched, in the order of `GridSearchCV`."""
-        axes = {"C": grid("Cs", self.Cs, unit * DEFAULT_CS)}
+    def _grid(self, base: Any, folds: Folds, unit: float) -> Grid:
+        with base._team() as team:
+            kernel, columns = base._spec().kernel_on(folds.data.X, folds.data.sample_weight, team)
+        axes = {"C": axis("Cs", self.Cs, unit * DEFAULT_CS)}
         if self._searches_epsilon:
-            axes["epsilon"] = grid("epsilon", self.epsilon, unit * DEFAULT_EPSILONS)
+            axes["epsilon"] = axis("epsilon", self.epsilon, unit * DEFAULT_EPSILONS)
         if kernel.has_gamma:
-            axes["gamma"] = grid("gammas", self.gammas, kernel.gamma * DEFAULT_GAMMAS)
-        return axes
+            axes["gamma"] = axis("gammas", self.gammas, kernel.gamma * DEFAULT_GAMMAS)
+        return Grid(base, kernel, columns, axes, len(folds))
+
+    def _results(self, grids: list[Grid]) -> dict[str, Any]:
+        cells = [
+            cell | {"kernel": grid.base.kernel} if self._compares_kernels else cell
+            for grid in grids
+            for cell in grid.cells()
+        ]
+        return results_table(cells, np.vstack([grid.scores() for grid in grids]))
 
     def _report(self, results: dict[str, Any]) -> None:
         self.cv_results_ = results
@@ -181,10 +194,13 @@ class BaseSearch(BaseEstimator):
         self.on_edge_ = [name for name in self.best_params_ if self._is_on_edge(name)]
 
     def _is_on_edge(self, name: str) -> bool:
-        best, axis = self.best_params_[name], self.cv_results_[f"param_{name}"]
+        best, kernel = self.best_params_[name], self.best_params_.get("kernel")
+        if name == "kernel":
+            return False
         if name == "epsilon" and (best == 0 or self.epsilon is None):
             return False  # nothing lies below 0, and the default goes from thin to very wide
-        return bool(np.ptp(axis)) and best in (axis.min(), axis.max())
+        tried = {cell[name] for cell in self.cv_results_["params"] if cell.get("kernel") == kernel}
+        return len(tried) > 1 and best in (min(tried), max(tried))
 
     def _winner(self) -> Any:
         check_is_fitted(self)
@@ -204,25 +220,6 @@ def _spread(y: Array, weight: Array) -> float:
     return float(np.average(deviation**2, weights=weight) ** 0.5) if np.ptp(y[weight > 0]) else 1.0
 
 
-def _results(axes: dict[str, Array], scores: Array) -> dict[str, Any]:
-    """The table of `GridSearchCV`, in its order: the last axis varies fastest."""
-    cells = scores.reshape(-1, scores.shape[-1])
-    columns = dict(
-        zip(axes, map(np.ravel, np.meshgrid(*axes.values(), indexing="ij")), strict=True)
-    )
-    mean = cells.mean(axis=1)
-    return {
-        "params": [{name: float(columns[name][k]) for name in axes} for k in range(len(cells))],
-        **{f"param_{name}": column for name, column in columns.items()},
-        **{f"split{fold}_test_score": column for fold, column in enumerate(cells.T)},
-        "mean_test_score": mean,
-        "std_test_score": cells.std(axis=1),
-        "rank_test_score": rankdata(np.where(np.isnan(mean), np.inf, -mean), "min").astype(
-            np.int32
-        ),
-    }
-
-
 @public
 class SVMCV(ClassifierMixin, BaseSearch):
     """An `SVM` that finds its C and gamma by cross-validation, and is then fitted to all rows.
@@ -231,6 +228,7 @@ class SVMCV(ClassifierMixin, BaseSearch):
     ----------
     Cs, gammas : the grid. By default six powers of ten, and six powers of four around "scale".
     cv : a number of stratified folds, any scikit-learn splitter, or pairs of row numbers.
+    kernel : one, or a list of kernels to compare, each with its own grid.
     scoring : any scikit-learn scorer, or its name; None for accuracy.
 
     The other parameters are those of `SVM`.
@@ -239,6 +237,7 @@ class SVMCV(ClassifierMixin, BaseSearch):
     ----------
     best_params_, best_score_, best_index_, best_estimator_, cv_results_ : as in `GridSearchCV`.
     on_edge_ : the parameters whose best value is the smallest or largest that was tried.
+    coef_, intercept_ : those of the best estimator; `coef_` only if its kernel is linear.
     """
 
     _base = SVM

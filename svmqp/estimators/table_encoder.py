@@ -4,18 +4,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp.errors import listed
 from svmqp.estimators.base import public
-from svmqp.model.encoding import content_of, distinct_cells, learn_encoding
+from svmqp.estimators.step import Step
+from svmqp.model.encoding import Encoding, content_of, distinct_cells, learn_encoding
 from svmqp.runtime.arrays import Array, dense
 from svmqp.spelling import plain_number
 
 
 @public
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(Step):
     """One-hot encode the text in a table, and fill the gaps in its numbers with their median.
 
     Parameters
@@ -27,6 +27,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     encoding_ : `categories` has those of each column, or None; `fill` has the medians.
     """
+
+    _learns = "encoding_", Encoding
 
     def __init__(self, columns: Any = None, categorical: Any = None) -> None:
         self.columns, self.categorical = columns, categorical

@@ -48,8 +48,10 @@ CASES = {
     "nu regression": (NuSVR(), X, X[:, 0]),
     "one class": (OneClassSVM(), X, None),
     "search": (SVMCV(probability=True, **GRID), FRAME, NAMES),
+    "kernels": (SVMCV(kernel=["rbf", "linear"], **GRID), X, Y),
     "regression search": (SVRCV(**GRID), X, X[:, 0]),
-    "scaler": (RangeScaler(0, 2), FRAME, None),
+    "scaler": (RangeScaler(0, 2, clip=True), FRAME, None),
+    "encoder": (svmqp.TableEncoder(), FRAME.assign(name=NAMES), None),
 }
 WITH_CODE = {
     "k(A, B)": (SVM(kernel=of_sets), X, Y),
@@ -75,7 +77,7 @@ def everything(model, rows):
             found[name] = dense(getattr(model, name))
     if "best_estimator_" in found:
         found["best_estimator_"] = everything(model.best_estimator_, rows)
-    for name in {"certificate_", "ranges_"} & found.keys():
+    for name in {"certificate_", "ranges_", "encoding_"} & found.keys():
         found[name] = repr(found[name])
     if hasattr(model, "pair") and len(model.classes_) > 2:
         found["pair"] = everything(model.pair(*model.classes_[1:]), rows)
@@ -113,13 +115,20 @@ def test_skops_asks_to_trust_one_class(case):
     assert_equal(everything(skops.loads(data, trusted), rows), everything(model, rows))
 
 
+@pytest.mark.parametrize("case", ["scaler", "encoder", "kernels"])
+def test_a_model_file_keeps_as_much(case, tmp_path):
+    model, rows = trained(case)
+    svmqp.save(model, tmp_path / "model")
+    assert_equal(everything(svmqp.load(tmp_path / "model"), rows), everything(model, rows))
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_an_unfitted_estimator_stays_so(case):
     estimator, rows, _ = CASES[case]
     twin = pickled(estimator)
     assert vars(twin) == vars(estimator)
     with pytest.raises(NotFittedError):
-        getattr(twin, "transform" if case == "scaler" else "predict")(rows)
+        getattr(twin, "transform" if hasattr(twin, "transform") else "predict")(rows)
 
 
 def test_a_warm_start_goes_on_from_a_pickle():

@@ -19,7 +19,7 @@ _SPECTRUM = ("components_", "explained_variance_", "explained_variance_ratio_", 
 
 # Each class is imported when a file holds one, for all of them would slow the start of a service.
 _HOMES = {
-    "svmqp": (*KINDS, *SEARCHES, "SVC", "RangeScaler"),
+    "svmqp": (*KINDS, *SEARCHES, "SVC", "RangeScaler", "TableEncoder"),
     "svmqp.features": ("CenterDigit", "HOG", "CNN"),
     "sklearn.preprocessing": (
         *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Normalizer"),
@@ -80,9 +80,12 @@ def to_node(estimator: Any) -> Node:
         return nodes.fitted_node(estimator._as_saved()) | {"class": name}
     if name in KINDS:
         return nodes.fitted_node(estimator._as_saved())
+    names = getattr(estimator, "feature_names_in_", None)
     if name == "RangeScaler":
-        names = getattr(estimator, "feature_names_in_", None)
         return nodes.ranges_node(estimator.ranges_, estimator.n_features_in_, names)
+    if name == "TableEncoder":  # whose labels may have come as a pandas Index
+        labels = {key: None if value is None else list(value) for key, value in parameters.items()}
+        return nodes.encoding_node(estimator.encoding_, names, labels)
     state = {key: vars(estimator)[key] for key in _state_names(name) if key in vars(estimator)}
     if name in SEARCHES:
         state["best"] = to_node(estimator.best_estimator_)
@@ -113,6 +116,9 @@ def from_node(node: Node) -> Any:
         estimator._restore(nodes.node_fitted(node))
     elif name == "RangeScaler":
         estimator.ranges_ = nodes.node_ranges(node)
+        _restore_input(estimator, state["width"], state["feature_names"])
+    elif name == "TableEncoder":
+        estimator.encoding_ = nodes.node_encoding(node)
         _restore_input(estimator, state["width"], state["feature_names"])
     else:
         vars(estimator).update({key: state[key] for key in _state_names(name) if key in state})
