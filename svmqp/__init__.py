@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from svmqp.estimators.search import SVMCV, SVRCV
     from svmqp.estimators.svm import SVC, SVM
     from svmqp.estimators.table_encoder import TableEncoder
+    from svmqp.export import to_onnx
     from svmqp.files.models.saving import load, save
     from svmqp.problem.certificate import Certificate
 
@@ -35,6 +36,7 @@ _HOMES = {
     "TableEncoder": "estimators.table_encoder",
     "save": "files.models.saving",
     "load": "files.models.saving",
+    "to_onnx": "export",
     "SVMCV": "estimators.search",
     "SVRCV": "estimators.search",
     "Certificate": "problem.certificate",
@@ -57,6 +59,7 @@ __all__ = [
     "TableEncoder",
     "load",
     "save",
+    "to_onnx",
 ]
 
 

@@ -18,6 +18,7 @@ from svmqp import schema
 from svmqp.estimators import inputs
 from svmqp.estimators.base import public, store, with_kernel_tags
 from svmqp.estimators.classifier import wants_probabilities
+from svmqp.estimators.exportable import Exportable
 from svmqp.estimators.folds import Scorer, split
 from svmqp.estimators.grid import Grid, results_table
 from svmqp.estimators.parameters import axis, check_parameters, kernel_list
@@ -37,7 +38,7 @@ _OF_THE_WINNER = (
 )
 
 
-class BaseSearch(BaseEstimator):
+class BaseSearch(Exportable, BaseEstimator):
     Cs: Any
     gammas: Any
     cv: Any

@@ -5,9 +5,10 @@ from typing import ClassVar
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from svmqp import schema
+from svmqp.estimators.exportable import Exportable
 
 
-class Step(TransformerMixin, BaseEstimator):
+class Step(Exportable, TransformerMixin, BaseEstimator):
     """It learns one dataclass of plain values, and pickles that without naming its class."""
 
     _learns: ClassVar[tuple[str, type]]  # the attribute and its class

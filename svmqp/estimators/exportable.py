@@ -1,0 +1,22 @@
+"""The three methods by which skl2onnx finds the converter of a class that it does not know."""
+
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+
+def _converters() -> Any:
+    """Imported only once skl2onnx asks, for it is optional and slow to load."""
+    return import_module("svmqp.export.converters")
+
+
+class Exportable:
+    def onnx_parser(self) -> Any:
+        _converters().register(type(self))  # for its options, and for a search around it
+        return partial(_converters().declare_outputs, self)
+
+    def onnx_shape_calculator(self) -> Any:
+        return _converters().keep_shapes
+
+    def onnx_converter(self) -> Any:
+        return _converters().convert

@@ -1,0 +1,147 @@
+"""The outputs of an estimator's graph. Each family of estimators has a class in `machine_of`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmqp.estimators.base import BaseSVM
+from svmqp.estimators.parameters import calibrates
+from svmqp.estimators.search import BaseSearch
+from svmqp.export import voting
+from svmqp.export.decisions import decisions
+from svmqp.export.graph import Result, Value, in_blocks
+from svmqp.kernels.functions import UserKernel
+from svmqp.model.fitted import REGRESSORS, Fitted
+from svmqp.model.libsvm import LibsvmModel, label_order
+from svmqp.runtime.arrays import Array, Rows, shallow_copy
+
+
+class Output(NamedTuple):
+    name: str
+    method: str  # of the estimator, which gives the same
+    dtype: Any
+    shape: tuple[int, ...]  # for one row
+    has_votes: bool = False  # whether it jumps where a decision changes its sign
+
+
+class Machine(ABC):
+    """A fitted estimator, as the export sees it."""
+
+    estimator: Any  # whose methods the graph must agree with
+    outputs: list[Output]
+
+    @abstractmethod
+    def graph(self, X: Value) -> list[Value]:
+        """The outputs, from rows in float64."""
+
+    @abstractmethod
+    def undecided(self, X: Rows, allowed: Callable[[Array], float]) -> Array:
+        """The rows so near a tie that the error `allowed` in such values may change their label."""
+
+
+def machine_of(estimator: Any) -> Machine | None:
+    """None if it is no estimator of ours."""
+    if isinstance(estimator, BaseSearch):
+        return machine_of(estimator._winner())
+    if isinstance(estimator, BaseSVM):
+        return KernelMachine(estimator)
+    return None
+
+
+class KernelMachine(Machine):
+    """The five formulations. Several classes vote in pairs."""
+
+    def __init__(self, estimator: Any) -> None:
+        fitted = estimator._fitted
+        if isinstance(fitted.model.kernel, UserKernel):
+            name = getattr(estimator.kernel, "__name__", repr(estimator.kernel))
+            raise ValueError(
+                f"Cannot export the kernel {name}: ONNX holds no Python function. Use a built-in "
+                'kernel, or kernel="precomputed".'
+            )
+        # A large model may predict in float32. That changes no label, but the graph does not.
+        self.model, self.estimator = (
+            replace(fitted.model, precision="float64"),
+            shallow_copy(estimator),
+        )
+        self.estimator._keep(replace(fitted, model=self.model))
+        self.classes, functions = len(self.model.counts), len(self.model.intercept)
+        self.is_calibrated = calibrates(estimator) and self.model.sigmoids is not None
+        self.by_class = self.classes > 2 and estimator.decision_function_shape == "ovr"
+        if fitted.kind in REGRESSORS:
+            self.labels, self.outputs = None, [Output("variable", "predict", float, (1,))]
+            return
+        self.labels = np.array([-1, 1] if fitted.classes is None else fitted.classes.tolist())
+        columns = () if functions == 1 else (self.classes if self.by_class else functions,)
+        self.outputs = [
+            Output(
+                "label",
+                "predict",
+                object if self.labels.dtype.kind == "U" else self.labels.dtype,
+                (),
+                True,
+            ),
+            *[Output("probabilities", "predict_proba", float, (self.classes,))]
+            * self.is_calibrated,
+            Output("decisions", "decision_function", float, columns, self.by_class),
+        ]
+
+    def graph(self, X: Value) -> list[Value]:
+        X = _refusing(X, negative=self.model.kernel.name == "chi2")
+        first, *others = in_blocks(X, self.estimator.n_features_in_, self._of_block)
+        return [first if self.labels is None else X.graph("Gather", self.labels, first), *others]
+
+    def _of_block(self, x: Value) -> tuple[list[Result], int]:
+        f, widest = decisions(x, self.model)
+        if self.labels is None:
+            return [(f, float, (1,))], widest
+        winner, *others = self._readings(f)
+        numbers = [(v, float, out.shape) for v, out in zip(others, self.outputs[1:], strict=True)]
+        return [(winner, np.int64, ()), *numbers], max(widest, self.classes**2)
+
+    def _readings(self, f: Value) -> list[Value]:
+        """The outputs as `Fitted` reads them off the decisions, with a position for the label."""
+        model, classes, order = self.model, self.classes, label_order(self.model)
+        shown = (
+            f.take(0) if classes <= 2 else voting.class_scores(f, classes) if self.by_class else f
+        )
+
+        def first_best(scores: Value) -> Value:
+            return f.graph("Gather", order, scores.take(order).argmax())
+
+        if self.labels is not None and len(self.labels) == 1:  # f is 0, and the class certain
+            return [f.argmax(), *[f + 1.0] * self.is_calibrated, shown]
+        if self.is_calibrated:
+            chances = voting.probabilities(f, model.sigmoids, classes)
+            return [first_best(chances), chances, shown]
+        break_ties = getattr(self.estimator, "break_ties", True)
+        if classes == 2 and isinstance(model, LibsvmModel) and not break_ties:
+            return [first_best(voting.votes(f.op("Neg"), order)), shown]
+        if classes <= 2:
+            return [(shown > 0.0).astype(np.int64), shown]
+        if break_ties:
+            return [(shown if self.by_class else voting.class_scores(f, classes)).argmax(), shown]
+        return [first_best(voting.votes(f, order)), shown]
+
+    def undecided(self, X: Rows, allowed: Callable[[Array], float]) -> Array:
+        f = self.estimator._apply(Fitted.decisions, X)
+        near = (np.abs(f) < allowed(f)).any(axis=1)
+        if self.is_calibrated or (self.classes > 2 and self.estimator.break_ties):
+            method = Fitted.probabilities if self.is_calibrated else Fitted.class_scores
+            scores = self.estimator._apply(method, X)
+            near |= np.diff(np.sort(scores), prepend=0)[:, -1] < allowed(scores)
+        return near
+
+
+def _refusing(X: Value, negative: bool) -> Value:
+    """X, or an error where `predict` would raise one, since a NaN would pass for a vote.
+
+    ONNX has no assertion. An index out of bounds stands in, and the error shows the node's name.
+    """
+    Y = X.op("Sqrt") if negative else X
+    is_bad = (Y - Y).sum(1).sum(0).op("IsNaN").astype(np.int64)
+    name = "X must be finite" + " and not negative" * negative
+    return X.op("Reshape", X.graph("Gather", [[0, 0]], is_bad, name=name))
