@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from exports import assert_agrees, outputs, skl2onnx
+from exports import assert_agrees, outputs
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.svm import SVC as TheirSVC
@@ -68,15 +68,11 @@ def test_labels_keep_their_kind(labels):
     assert repr(found.tolist()) == repr(model.predict(NEW).tolist())
 
 
-@pytest.mark.filterwarnings("ignore:Attribute `prob")
-def test_a_large_c_which_the_float32_operator_gets_wrong():
+def test_a_c_too_large_for_float32():
     rows, y = overlap(200, 2, apart=0.3)
-    rows, new = rows + 100, NEW[:, :2] + 100
-    theirs = TheirSVC(C=1e7, gamma=0.05).fit(rows, y)
-    found, *_ = outputs(skl2onnx.to_onnx(theirs, np.float32(rows)), np.float32(new)).values()
-    assert (found != theirs.predict(np.float32(new))).any()
-    model = SVM(C=1e7, gamma=0.05).fit(rows, y)
-    assert_agrees(to_onnx(model, rows), model, new, tolerance=1e-5)
+    model = SVM(C=1e7, gamma=0.05).fit(rows + 100, y)
+    assert np.spacing(np.float32(model.dual_coef_.max())) == 1  # as wide as the margin
+    assert_agrees(to_onnx(model, rows + 100), model, NEW[:, :2] + 100, tolerance=1e-5)
 
 
 def test_clusters_too_far_apart_for_a_matrix_product():
@@ -142,6 +138,7 @@ def test_any_number_of_rows_in_small_blocks(rows, monkeypatch):
     assert_allclose(found["probabilities"], model.predict_proba(NEW)[:rows], atol=1e-12)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_batch(tmp_path):
     pytest.importorskip("resource")
     rows, y = overlap(600, 20, apart=0.05)
@@ -203,6 +200,7 @@ def test_refusals(monkeypatch):
         to_onnx(SVM().fit(X, Y), X)
 
 
+@pytest.mark.slow
 def test_the_packages_are_optional():
     code = """
         import sys
