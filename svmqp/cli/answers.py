@@ -13,35 +13,64 @@ from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
 from svmqp.spelling import as_number
 
+NORMAL_OR_NOT = ("normal", "outlier")  # libsvm's words for the probabilities of one class
+
 
 class Answers(NamedTuple):
     values: Array  # labels or numbers
-    chances: Array | None = None  # one column for each of `classes`
+    chances: Array  # one column for each of `classes`
+    classes: tuple[Any, ...]
+    decisions: Array  # one column for each of `decided`
+    decided: tuple[str, ...]
+
+
+def answers(fitted: Fitted, X: Rows, probability: bool, decisions: bool, team: Team) -> Answers:
+    model, nothing = with_extras(fitted.model), np.empty((X.shape[0], 0))
     classes: tuple[Any, ...] = ()
-    heading: str = "labels"  # libsvm's word before the classes
-
-
-def answers(fitted: Fitted, X: Rows, probability: bool, team: Team) -> Answers:
-    model = with_extras(fitted.model)
-    if probability and model.density_marks is not None:
-        decisions = fitted.decisions(X, team)
-        normal = normal_probability(decisions, model.density_marks)
-        values = np.where(decisions[:, 0] > 0, 1, -1)
-        return Answers(values, np.hstack([normal, 1 - normal]), ("normal", "outlier"), "label")
-    if probability and model.sigmoids is not None and fitted.classes is not None:
+    chances, scores = nothing, None
+    if fitted.kind == "OneClassSVM" and (probability or decisions):
+        scores = fitted.decisions(X, team)
+        values = np.where(scores[:, 0] > 0, 1, -1)
+        if probability and model.density_marks is not None:
+            normal = normal_probability(scores, model.density_marks)
+            chances, classes = np.hstack([normal, 1 - normal]), NORMAL_OR_NOT
+    elif probability and model.sigmoids is not None and fitted.classes is not None:
         order = label_order(model)
-        classes, chances = fitted.classes[order], fitted.probabilities(X, team)[:, order]
-        return Answers(classes[chances.argmax(axis=1)], chances, tuple(classes.tolist()))
-    return Answers(fitted.predict(X, team, fitted.parameters.get("break_ties", False)))
+        chances, classes = (
+            fitted.probabilities(X, team)[:, order],
+            tuple(fitted.classes[order].tolist()),
+        )
+        values = fitted.classes[order[chances.argmax(axis=1)]]
+    else:
+        values = fitted.predict(X, team, fitted.parameters.get("break_ties", False))
+    if not decisions:
+        return Answers(values, chances, classes, nothing, ())
+    if scores is not None:
+        return Answers(values, chances, classes, scores, ("decision",))
+    # As `decision_function` has them: one for the second of two classes, or else one for each.
+    assert fitted.classes is not None
+    are_two = len(fitted.classes) == 2
+    scores = fitted.decisions(X, team) if are_two else fitted.class_scores(X, team)
+    decided = tuple(f"decision for {label}" for label in fitted.classes.tolist()[are_two:])
+    return Answers(values, chances, classes, scores, decided)
+
+
+def joined(parts: list[Answers], rows: int) -> Answers:
+    """The first so many rows of the parts."""
+    arrays = {
+        name: np.concatenate([getattr(part, name) for part in parts])[:rows]
+        for name in ("values", "chances", "decisions")
+    }
+    return parts[0]._replace(**arrays)  # type: ignore[arg-type]
 
 
 def as_text(found: Answers, table: Table, as_csv: bool) -> str:
-    """libsvm's prediction file, or a table with a header. Pictures always get the table.
+    """libsvm's prediction file, or a table with a header if that file has no place for all.
 
     An empty row of the data gets an empty row, so that the two can be laid side by side.
     """
-    files = table.files
-    is_table = as_csv or bool(files)
+    carried = [("file", list(table.files))] if table.files else table.carried
+    is_table = as_csv or bool(carried or found.decided)
     delimiter = " " if found.classes and not is_table else ","
 
     def cells(values: Iterable[Any]) -> list[str]:
@@ -49,14 +78,17 @@ def as_text(found: Answers, table: Table, as_csv: bool) -> str:
 
     distinct, position = np.unique(found.values, return_inverse=True)  # each is spelled once
     columns = [np.array(cells(distinct.tolist()), object)[position].tolist()]
-    if found.chances is not None:
-        columns += [[f"{chance:g}" for chance in column] for column in found.chances.T.tolist()]
-    if files:
-        columns.insert(0, cells(files))
-    header = [found.heading, *found.classes] if found.classes else []
+    columns += [[f"{chance:g}" for chance in column] for column in found.chances.T.tolist()]
+    columns += [[*map(repr, column)] for column in found.decisions.T.tolist()]
+    columns[:0] = [cells(column) for _, column in carried]
+    header = (
+        ["label" if found.classes is NORMAL_OR_NOT else "labels", *found.classes]
+        if found.classes
+        else []
+    )
     if is_table:
         names = [f"probability of {label}" for label in found.classes]
-        header = ["file"] * bool(files) + ["prediction", *names]
+        header = [*(name for name, _ in carried), "prediction", *names, *found.decided]
     rows = [*map(delimiter.join, zip(*columns, strict=True))] if len(columns) > 1 else columns[0]
     if table.gaps:  # readers of tables pass over a line with nothing on it
         empty = ("," * (len(columns) - 1) or '""') if is_table else ""

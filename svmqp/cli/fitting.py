@@ -26,7 +26,7 @@ def fit_as_libsvm(spec: Spec, X: Rows, y: Array, team: Team) -> Fitted:
     fitted = fit(spec, data, team)
     assert fitted.evidence is not None
     if message := shortfall(
-        combined(fitted.evidence.certificates), spec, "svmqp scale", "Raise it."
+        combined(fitted.evidence.certificates), spec, "svmqp scale or svmqp tune", "Raise it."
     ):
         warn(message)
     if data.classes is None:
@@ -38,19 +38,20 @@ def _only_class(spec: Spec, y: Array) -> Array | None:
     """If a classifier has just one class with any weight, as with -w1 0."""
     if spec.kind not in CLASSIFIERS:
         return None
-    present = [c for c in np.unique(y).tolist() if (spec.class_weight or {}).get(c) != 0]
+    weights = spec.class_weight if isinstance(spec.class_weight, dict) else {}
+    present = [c for c in np.unique(y).tolist() if weights.get(c) != 0]
     return np.array(present or y[:1], y.dtype) if len(present) < 2 else None
 
 
 def held_out(
-    spec: Spec, features: Rows | Callable[[Array], Rows], y: Array, folds: int, team: Team
+    spec: Spec, features: Rows | Callable[[Array], Rows], y: Array, folds: list[Array], team: Team
 ) -> Array:
     """Each row's prediction by a model that has not seen it.
 
-    `features` is X, or gives it from the mask of the training rows, for a front-end may learn too.
+    `features` is X, or gives it from a mask of the training rows, for earlier steps learn too.
     """
     predicted, splits = np.empty_like(y), []
-    for test in dealt_folds(y, folds, spec.kind in CLASSIFIERS):
+    for test in folds:
         used = ~np.isin(np.arange(len(y)), test)
         if (only := _only_class(spec, y[used])) is None:
             splits.append((used, test))

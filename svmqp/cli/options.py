@@ -15,6 +15,13 @@ ANY = number("a number", lambda x: not math.isnan(x))
 
 OWN = ("laplacian", "chi2")  # the kernels that libsvm lacks
 
+# What tune can search by. The first of each type is its default.
+METRICS = {
+    "SVM": ("accuracy", "balanced_accuracy", "f1", "f1_macro", "roc_auc", "average_precision"),
+    "SVR": ("mse", "mae", "r2"),
+}
+FORMATS = "libsvm text, CSV, a workbook, Parquet, ARFF, .npz, .mat, idx"
+
 # Scripts pass every option whatever the type, so one is held to its range only where it is used:
 # its flags, its range, the setting that decides, the values that use it, and its stand-in.
 USED_BY = {
@@ -47,7 +54,7 @@ def train() -> Parser:
   svmqp train --features multiscale digits/ digits.svmqp
   svmqp train --features hog images.mat --labels labels.mat digits.svmqp""")
     add = parser.add_argument
-    add("data", metavar="DATA", help="libsvm text, CSV, .npz, .mat, idx, or a folder of pictures")
+    add("data", metavar="DATA", help=f"{FORMATS}, or a folder of pictures; - is standard input")
     add("model", metavar="MODEL", nargs="?", help="default: DATA's name + .model, in this folder")
     _model_options(parser, epsilon=0.1)
     add("-g", "--gamma", type=ANY, help="default: 1 / the number of features")
@@ -68,12 +75,16 @@ def predict() -> Parser:
     parser = Parser("predict", "DATA MODEL [OUTPUT]", "Apply a model, as svm-predict does.", """\
   svmqp predict test.txt data.model predictions.txt
   svmqp predict -b 1 new.csv houses.svmqp predictions.csv
+  svmqp predict --id customer --decisions new.xlsx churn.svmqp ranked.csv
   svmqp predict photo.jpg digits.svmqp""")
     add = parser.add_argument
     add("data", metavar="DATA", help="any file that train reads, or pictures; labels are optional")
     add("model", metavar="MODEL", help="in svmqp's format or libsvm's")
     add("output", metavar="OUTPUT", nargs="?",
         help="a table if it ends in .csv; default: standard output")
+    add("--decisions", action="store_true", help="also write the decision values, to rank rows by")
+    add("--id", dest="carry", action="append", default=[], metavar="COLUMN",
+        help="copy a column of DATA to the predictions; may be repeated")
     _shared_switches(parser, "also write each class's probability")
     _first_index(parser)
     _data_options(parser)
@@ -103,18 +114,24 @@ def tune() -> Parser:
                     "Scale, search for C and gamma, and save one model with the scaling.", """\
   svmqp tune svmguide1 svmguide1.t
   svmqp tune -s 3 --label price -o houses.svmqp houses.csv
+  svmqp tune --label churn --balanced --map map.png customers.xlsx
   svmqp tune --log2c -5,15,2 --log2g 3,-15,-2 data.txt""")
     add = parser.add_argument
-    add("data", metavar="DATA", help="libsvm text, CSV, .npz, .mat or idx")
+    add("data", metavar="DATA", help=f"{FORMATS}; - is standard input")
     add("test", metavar="TEST", nargs="?", help="data to score the model on")
     add("-o", "--model", metavar="FILE", help="default: DATA's name + .svmqp, in this folder")
     add("--predictions", metavar="FILE", help="write the predictions for TEST")
     add("--test-labels", metavar="FILE", help="the labels of TEST, if they are in a second file")
+    add("--test-sheet", metavar="SHEET", help="of TEST, if it is not that of --sheet")
+    add("--metric", type=lambda word: word.lower().replace("-", "_"),
+        help="to choose by: {}; with -s 3, {}".format(*map(", ".join, METRICS.values())))
+    add("--map", metavar="FILE", help="draw the score at each C and gamma, as .png, .svg or .pdf")
     add("--log2c", type=powers_of_two, metavar="BEGIN,END,STEP", help="the exponents of C to try")
     add("--log2g", type=powers_of_two, metavar="BEGIN,END,STEP", help="the same for gamma")
     add("-v", "--folds", type=integer(2), default=5, metavar="N", help="default: 5")
     _first_index(parser)
     _model_options(parser, epsilon=None)
+    parser.set_defaults(decisions=False)
     _data_options(parser)
     return parser
 
@@ -148,6 +165,7 @@ def _model_options(parser: Parser, epsilon: float | None) -> None:
     add("-m", "--cache-size", type=POSITIVE, metavar="MB", help="default: automatic")
     add("--weight", nargs=2, action="append", default=[], metavar=("LABEL", "FACTOR"),
         help="multiply C for one class of -s 0; also written -wLABEL FACTOR")
+    add("--balanced", action="store_true", help="weigh the classes of -s 0 as if equally large")
     add("--solver", choices=("auto", "qp", "smo"), default="auto", help="default: auto")
     add("--threads", type=integer(1), metavar="N", help="default: all allowed cores")
     _shared_switches(parser, "make the model give probabilities")
@@ -180,6 +198,11 @@ def _data_options(parser: Parser) -> None:
     add("--ignore", action="append", default=[], metavar="COLUMN", help="may be repeated")
     add("--keep", action="append", default=[], metavar="COLUMN",
         help="use a column that looks like an identifier; may be repeated")
+    add("--categorical", action="append", default=[], metavar="COLUMN",
+        help="one-hot encode a column of codes, or of many texts; may be repeated")
+    add("--missing", action="append", default=[], metavar="WORD",
+        help="another spelling of a gap, such as -999; may be repeated")
+    add("--sheet", help="of a workbook: its name or number from 1; default: the first")
     add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
 

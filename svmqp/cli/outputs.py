@@ -19,12 +19,20 @@ class Kind(NamedTuple):
 MODEL = Kind("a model", kinds.is_model_file)
 RANGES = Kind("a range file", kinds.is_range_file)
 SCALED = Kind("an output of scale", kinds.is_scaled_file)
+MAP_TITLE = "svmqp tune"  # in the picture's metadata
+MAP = Kind("a map of tune", partial(kinds.mentions, words=MAP_TITLE.encode()))
 
 
-def predictions_of(classes: Iterable[Any]) -> Kind:
-    spelled = "\n".join(as_cell(label, ",") for label in classes).encode(errors="surrogateescape")
-    holds = partial(kinds.is_prediction_file, labels=set(spelled.splitlines()))
-    return Kind("a file of predictions", holds)
+def predictions_of(classes: Iterable[Any], carried: Iterable[str] = ()) -> Kind:
+    """`carried` are the names of the columns that will come before the predictions."""
+
+    def spelled(cells: Iterable[Any], between: str) -> bytes:
+        return between.join(as_cell(cell, ",") for cell in cells).encode(errors="surrogateescape")
+
+    labels, lead = set(spelled(classes, "\n").splitlines()), spelled(carried, ",")
+    return Kind(
+        "a file of predictions", partial(kinds.is_prediction_file, labels=labels, lead=lead)
+    )
 
 
 def check_output(path: str | None, kind: Kind, inputs: Iterable[str | None], force: bool) -> None:
@@ -48,6 +56,6 @@ def model_path(
     named: str | None, data: str, suffix: str, inputs: Iterable[str | None], force: bool
 ) -> str:
     """Like libsvm, default to the name of the data, in the current folder."""
-    path = named or Path(os.path.abspath(data)).name + suffix
+    path = named or ("stdin" if data == "-" else Path(os.path.abspath(data)).name) + suffix
     check_output(path, MODEL, [data, *inputs], force)
     return path

@@ -6,19 +6,22 @@ from argparse import Namespace
 from svmqp.cli import scores
 from svmqp.cli.answers import as_text
 from svmqp.cli.messages import note
-from svmqp.cli.outputs import check_not_input, check_output, predictions_of
+from svmqp.cli.outputs import check_output, predictions_of
 from svmqp.cli.predictor import Predictor
 from svmqp.files.atomic import replacing
 from svmqp.files.data.array_table import labels_file
 from svmqp.files.data.table import Table
 from svmqp.model.fitted import REGRESSORS
 from svmqp.model.libsvm import with_extras
+from svmqp.runtime.arrays import Array
 
 
 def run(options: Namespace) -> None:
     predictor = Predictor(options.model)
     sources = [options.data, options.model, labels_file(options.data, options.labels)]
-    check_output(options.output, predictions_of(predictor.classes), sources, options.force)
+    options.output = None if options.output == "-" else options.output
+    if options.decisions and (predictor.fitted.kind in REGRESSORS or len(predictor.classes) < 2):
+        raise ValueError(f"{options.model} decides between no classes, so it has no --decisions")
     model, lines = with_extras(predictor.fitted.model), []
     offered = any(x is not None for x in (model.sigmoids, model.laplace_scale, model.density_marks))
     if options.probability and not offered:
@@ -29,7 +32,8 @@ def run(options: Namespace) -> None:
         lines = scores.laplace_lines(model.laplace_scale)
 
     table = predictor.read(options.data, options)
-    check_not_input(options.output, table.files)
+    kind = predictions_of(predictor.classes, [name for name, _ in table.carried])
+    check_output(options.output, kind, [*sources, *table.files], options.force)
     text, results = predictions(predictor, table, options.data, options.output, options)
     if options.output is None:
         sys.stdout.buffer.write(text)
@@ -42,21 +46,27 @@ def predictions(
     predictor: Predictor, table: Table, source: str, output: str | None, options: Namespace
 ) -> tuple[bytes, list[str]]:
     """The predictions as text, written to `output` if there is one, and their scores."""
-    found = predictor.answers(table, source, options.probability, options.first_index)
+    found = predictor.answers(table, source, options)
     if not table.rows:
         note(f"{source} has no rows of data", options.quiet)
     if table.gaps:
         note(f"{source}: its empty rows ({len(table.gaps):,}) get empty predictions", options.quiet)
-    if table.y is None:
-        results = []
-    elif predictor.fitted.kind in REGRESSORS:
-        lines = scores.regression_lines(found.values, table.targets())
-        results = [f"{line} (regression)" for line in lines]
-    else:
-        results = [scores.accuracy_line(scores.matches(table, found.values, predictor.classes))]
+    results = [] if table.y is None else _score_lines(predictor, table, found.values)
     text = as_text(found, table, as_csv=(output or "").lower().endswith(".csv"))
     content = text.encode(errors="surrogateescape")  # file names need not be UTF-8
     if output is not None:
         with replacing(output) as stream:
             stream.write(content)
     return content, results
+
+
+def _score_lines(predictor: Predictor, table: Table, predicted: Array) -> list[str]:
+    if predictor.fitted.kind in REGRESSORS:
+        both = predicted[table.labelled], table.targets()
+        lines = [f"{line} (regression)" for line in scores.regression_lines(*both)]
+        details = scores.regression_details(*both)
+    else:
+        truth, answer = scores.positions(table, predicted, predictor.classes)
+        lines = [scores.accuracy_line(truth == answer)]
+        details = scores.class_details(truth, answer, predictor.classes)
+    return lines if table.is_libsvm else lines + details

@@ -9,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.cli import preparing
-from svmqp.cli.answers import Answers, answers
-from svmqp.cli.messages import warn
+from svmqp.cli.answers import Answers, answers, joined
+from svmqp.cli.messages import note, warn
 from svmqp.cli.scores import INSIDE_OR_OUT
+from svmqp.cli.steps import encoding_note
 from svmqp.errors import DataError
 from svmqp.files.data.forms import compact, shifted, square_width, with_unseen_features
 from svmqp.files.data.numbering import Trained, first_index_of
@@ -19,8 +20,9 @@ from svmqp.files.data.table import Columns, Table
 from svmqp.files.models.archive import checking
 from svmqp.files.models.documents import read_document
 from svmqp.files.models.names import KINDS
-from svmqp.files.models.nodes import Node, flat_steps, node_fitted, node_ranges
+from svmqp.files.models.nodes import Node, flat_steps, node_encoding, node_fitted, node_ranges
 from svmqp.kernels.moments import is_wide
+from svmqp.model.encoding import Encoding
 from svmqp.model.libsvm import with_extras
 from svmqp.model.model import Model
 from svmqp.runtime.arrays import Array, Rows, dense, slices
@@ -51,6 +53,12 @@ class Predictor:
                 names=None if names is None else tuple(names),
                 first_index=with_extras(self.fitted.model).first_index,
             )
+            self.encoding = None
+            if self.steps and self.steps[0]["type"] == "TableEncoder":
+                self.encoding = node_encoding(self.steps[0])
+                self.columns = replace(self.columns, categories=self.encoding.categories)
+            elif (medians := self.columns.medians) is not None:
+                self.encoding = Encoding((None,) * len(medians), np.array(medians))
             # Whether the indices of libsvm text meant anything in its training.
             self.is_numbered = (
                 self.fitted.evidence is None
@@ -63,27 +71,24 @@ class Predictor:
     def read(self, path: str, options: Namespace) -> Table:
         """A data file, with the columns that the model takes."""
         known = {"columns": self.columns, "width": self.width, "images": self.width is None}
+        known["numbers_only"] = self.encoding is None
         return preparing.read(path, options, part="test", needs_labels=False, **known)
 
     def raw_input(self, path: str, options: Namespace) -> Rows:
         """The rows of a data file as `svmqp.load` of the model takes them."""
-        _, X = self._input(self.read(path, options), path, options.first_index)
+        _, X = self._input(self.read(path, options), path, options)
         return compact(X[:, : self.width]) if sparse.issparse(X) else X
 
-    def answers(
-        self, table: Table, path: str, probability: bool, first_index: int | None
-    ) -> Answers:
+    def answers(self, table: Table, path: str, options: Namespace) -> Answers:
         """In batches, for there may be thousands of decisions or dense features in each row."""
+        wanted = bool(options.probability), options.decisions
         if not table.rows:
             with Team() as team:  # a row of zeros shows which columns there would be
                 blank = sparse.csr_array((1, self.fitted.shape[1]))
                 is_matrix = self.fitted.model.kernel.name == "precomputed"
-                found = answers(
-                    self.fitted, dense(blank) if is_matrix else blank, probability, team
-                )
-            chances = None if found.chances is None else found.chances[:0]
-            return found._replace(values=found.values[:0], chances=chances)
-        model, X = self._input(table, path, first_index)
+                found = answers(self.fitted, dense(blank) if is_matrix else blank, *wanted, team)
+            return joined([found], 0)
+        model, X = self._input(table, path, options)
         cost = max(len(model.intercept), self.fitted.shape[1] if self.steps else 1)
         fitted, parts = replace(self.fitted, model=model), []
         with Team(thread_count(None)) as team, warnings.catch_warnings():
@@ -95,10 +100,8 @@ class Predictor:
                     batch = dense(batch)
                 for transform in self.transforms:
                     batch = transform(batch)
-                parts.append(answers(fitted, compact(batch), probability, team))
-        values = np.concatenate([part.values for part in parts])
-        blocks = [part.chances for part in parts if part.chances is not None]
-        return parts[0]._replace(values=values, chances=np.vstack(blocks) if blocks else None)
+                parts.append(answers(fitted, compact(batch), *wanted, team))
+        return joined(parts, table.rows)
 
     def _needs_dense(self, X: Rows) -> bool:
         """Most transformers refuse sparse rows, unless they were made for very sparse data."""
@@ -106,7 +109,23 @@ class Predictor:
             return not (is_wide(X) or self.steps[0]["type"] == "RangeScaler")
         return self.fitted.model.kernel.name == "precomputed"
 
-    def _input(self, table: Table, path: str, first_index: int | None) -> tuple[Model, Rows]:
+    def _input(self, table: Table, path: str, options: Namespace) -> tuple[Model, Rows]:
+        """The rows as the first step takes them, and the model for them."""
+        if any(self.columns.categories) and not table.is_raw:
+            raise DataError(f"{path} has only numbers, but the model takes a table with categories")
+        model, X = self._at_width(table, path, options.first_index)
+        if self.encoding is None or not (table.is_raw or self.columns.categories):
+            return model, X
+        if not table.is_raw:
+            import pandas as pd
+
+            X = pd.DataFrame(dense(X), columns=self.columns.names)
+        if done := encoding_note(self.encoding, X, in_training=False):
+            note(f"{path}: {done}", options.quiet)
+        # A model without an encoder among its steps has only the medians of its training table.
+        return model, X if self.columns.categories else self.encoding.apply(X)
+
+    def _at_width(self, table: Table, path: str, first_index: int | None) -> tuple[Model, Rows]:
         model = self.fitted.model
         if self.width is None and not table.is_libsvm:
             return model, table.X
@@ -164,8 +183,10 @@ def _first_state(steps: list[Node]) -> Node:
 
 
 def _transform(step: Node) -> Any:
-    if step["type"] == "RangeScaler":  # what tune saves; it needs no scikit-learn
+    if step["type"] == "RangeScaler":  # what the commands save needs no scikit-learn
         return node_ranges(step).apply
+    if step["type"] == "TableEncoder":
+        return node_encoding(step).apply
     from svmqp.files.models.objects import from_node
 
     return from_node(step).transform

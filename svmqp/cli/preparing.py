@@ -7,16 +7,19 @@ import numpy as np
 
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.messages import note, warn
+from svmqp.cli.steps import TableSteps, encoding_note
 from svmqp.errors import DataError
 from svmqp.files.data.reading import read_table
 from svmqp.files.data.table import Hints, Table
 from svmqp.files.kinds import MOST_CLASSES
 from svmqp.model.fitted import CLASSIFIERS, REGRESSORS
-from svmqp.runtime.arrays import Array
+from svmqp.runtime.arrays import Array, Rows
 from svmqp.spelling import as_number, class_positions, likeness
 from svmqp.training.advice import measurements_as_labels, targets_inside_tube
 
 MOST_THIN_CLASSES = 100  # with fewer than two rows each, on average
+# The widest feature's range over that of the narrowest quarter. In a squared distance it is 900.
+UNEQUAL_SPANS = 30
 
 
 def read(path: str, options: Namespace, **more: Any) -> Table:
@@ -26,6 +29,10 @@ def read(path: str, options: Namespace, **more: Any) -> Table:
         "samples": options.samples,
         "ignore": tuple(options.ignore),
         "keep": tuple(options.keep),
+        "categorical": tuple(options.categorical),
+        "missing": tuple(options.missing),
+        "carry": tuple(getattr(options, "carry", ())),
+        "sheet": options.sheet,
         "header": options.header,
         "decimal": options.decimal,
         "encoding": options.encoding,
@@ -34,6 +41,29 @@ def read(path: str, options: Namespace, **more: Any) -> Table:
     for remark in table.notes:
         note(remark, options.quiet)
     return table
+
+
+def all_features(steps: TableSteps, options: Namespace) -> Rows:
+    """The steps learn from all rows, and say what they did."""
+    X = steps.features()
+    if steps.encoding is not None:
+        done = encoding_note(steps.encoding, steps.X, in_training=True)
+        note(f"{options.data}: {done}", options.quiet)
+    return X
+
+
+def check_scales(X: Array, options: Namespace) -> None:
+    """A kernel adds up the features, so it hardly sees the narrow ones beside a wide one."""
+    spans = np.ptp(X, axis=0)
+    spans = np.sort(spans[spans > 0])
+    if len(spans) and spans[-1] > UNEQUAL_SPANS * (narrow := spans[len(spans) // 4]):
+        can_tune = options.kind in ("SVM", "SVR")
+        note(
+            f"{options.data}: one feature spans {spans[-1]:.6g} and another only {narrow:.3g}, so "
+            "the wide ones drown the others; "
+            + ("svmqp tune scales them" if can_tune else "scale them first"),
+            options.quiet,
+        )
 
 
 def targets(table: Table, options: Namespace) -> Array:
@@ -84,9 +114,12 @@ def parameters(options: Namespace, y: Array) -> dict[str, Any]:
         chosen["epsilon"] = options.epsilon
     if options.kind in CLASSIFIERS:
         chosen |= {"probability": bool(options.probability), "break_ties": False}
+    if options.balanced and options.weight:
+        raise UsageError("--balanced sets the classes' weights, so it cannot go with --weight")
     if options.kind == "SVM":
-        chosen["class_weight"] = _class_weight(options.weight, np.unique(y).tolist())
-    elif options.weight:
+        weights = _class_weight(options.weight, np.unique(y).tolist())
+        chosen["class_weight"] = "balanced" if options.balanced else weights
+    elif options.weight or options.balanced:
         warn("class weights apply only to -s 0, and are ignored")
     return chosen
 

@@ -1,4 +1,4 @@
-"""What svm-train prints about each problem that it solves."""
+"""What svm-train prints about each problem that it solves, or a summary of many."""
 
 from collections.abc import Iterator
 
@@ -7,13 +7,28 @@ import numpy as np
 from svmqp.model.fitted import Fitted
 from svmqp.model.libsvm import libsvm_pairs
 from svmqp.model.voting import class_pairs
+from svmqp.problem.certificate import combined
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
 
 TUBE_VECTORS = 32  # each gives ε to within the tolerance, and their median is steadier
 
 
-def report(fitted: Fitted, X: Rows, y: Array, team: Team) -> Iterator[str]:
+def report(fitted: Fitted, X: Rows, y: Array, team: Team, as_libsvm: bool) -> list[str]:
+    """Scripts parse libsvm's four lines for each pair of classes. Ten classes have 45 pairs."""
+    if as_libsvm or fitted.evidence is None or len(fitted.model.intercept) == 1:
+        return list(_libsvm_lines(fitted, X, y, team))
+    counts, pairs = fitted.model.counts, fitted.evidence.certificates
+    return [
+        f"{len(counts):,} classes, {len(pairs):,} pairs of them, {len(y):,} rows",
+        f"optimization finished, #iter = {pairs['iterations'].sum()}, "
+        f"largest KKT violation = {combined(pairs).kkt_violation:.2g}",
+        f"nSV of a class = {counts.min()} to {counts.max()}",
+        f"Total nSV = {counts.sum()}",
+    ]
+
+
+def _libsvm_lines(fitted: Fitted, X: Rows, y: Array, team: Team) -> Iterator[str]:
     model, evidence = fitted.model, fitted.evidence
     if evidence is None:
         yield "Total nSV = 0"

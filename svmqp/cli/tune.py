@@ -1,62 +1,70 @@
 """svmqp tune: what libsvm's easy.py does, with one model file as the result."""
 
-import warnings
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import KFold
 
-import svmqp
-from svmqp.cli import preparing
+from svmqp.cli import preparing, scores
 from svmqp.cli.arguments import UsageError
+from svmqp.cli.fitting import dealt_folds, held_out
+from svmqp.cli.fold_search import scoring_for, searched
 from svmqp.cli.messages import warn
-from svmqp.cli.options import check_ranges
-from svmqp.cli.outputs import check_output, model_path, predictions_of
+from svmqp.cli.options import METRICS, check_ranges
+from svmqp.cli.outputs import MAP, MAP_TITLE, check_output, model_path, predictions_of
 from svmqp.cli.predict import predictions
 from svmqp.cli.predictor import Predictor
+from svmqp.cli.steps import TableSteps
 from svmqp.errors import DataError
-from svmqp.files.content import check_size
-from svmqp.files.data.forms import compact
+from svmqp.files.atomic import replacing
 from svmqp.files.models.documents import Document, write_document
-from svmqp.files.models.nodes import pipeline_node, ranges_node
+from svmqp.files.models.nodes import pipeline_node
 from svmqp.files.models.objects import to_node
-from svmqp.kernels.moments import is_wide
-from svmqp.model.ranges import measure_ranges
 from svmqp.runtime.arrays import Array
+from svmqp.runtime.hardware import thread_count
+from svmqp.runtime.optional import require
+from svmqp.runtime.team import Team
+from svmqp.training.spec import Spec
+
+MAP_FORMATS = (".png", ".svg", ".pdf")
 
 
 def run(options: Namespace) -> None:
     _check_options(options)
     sources = [options.test, options.labels, options.test_labels]
     path = model_path(options.model, options.data, ".svmqp", sources, options.force)
+    sources += [options.data, path]
+    check_output(options.map, MAP, [*sources, options.predictions], options.force)
     table = preparing.read(options.data, options)
     if table.files:
         raise DataError(f"{options.data} holds pictures; use svmqp train --features")
-    X, y = compact(table.X), preparing.targets(table, options)
+    y, steps = preparing.targets(table, options), TableSteps(table, options.data, options.kernel)
     kind = predictions_of(np.unique(y).tolist() if options.kind == "SVM" else ())
-    check_output(options.predictions, kind, [options.data, path, *sources], options.force)
+    check_output(options.predictions, kind, sources, options.force)
+    preparing.all_features(steps, options)
+    nodes, columns = steps.nodes(), steps.columns()
     test = None
     if options.test:  # read now, so that a fault in it does not wait for the search
-        known = {"columns": table.columns, "width": X.shape[1], "labels_file": options.test_labels}
-        known |= {"label": None, "ignore": (), "keep": ()} if table.columns else {}
+        known = {"columns": columns, "width": steps.X.shape[1], "labels_file": options.test_labels}
+        known |= {"sheet": options.test_sheet or options.sheet}
+        known |= {"label": None, "ignore": (), "keep": (), "categorical": ()} if columns else {}
         test = preparing.read(options.test, options, part="test", needs_labels=False, **known)
 
-    # 0 keeps sparse data sparse. chi2 takes no negative value, not even from a later, smaller one.
-    is_chi2 = options.kernel == "chi2"
-    ranges = measure_ranges(X, 0.0 if is_chi2 or is_wide(X) else -1.0, 1.0, clip=is_chi2)
-    check_size(24.0 * len(y) * np.count_nonzero(ranges.filled), f"{options.data}, scaled,")
-    with warnings.catch_warnings():
-        for said_in_our_terms in ".* on the edge of the grid", "The labels look", ".* no support v":
-            warnings.filterwarnings("ignore", said_in_our_terms)
-        search = _search(options, y).fit(compact(ranges.apply(X)), y)
+    folds = dealt_folds(y, options.folds, options.kind == "SVM")
+    parameters = _parameters(options, y)
+    search = searched(options, parameters, steps.features, y, _scorable(folds, y, options))
     for name in search.on_edge_:
         warn(f"the best {name} is on the edge of the grid; --log2{name[0].lower()} can extend it")
+    write_document(Document(pipeline_node([*nodes, to_node(search)]), columns), path)
 
-    names = table.columns and table.columns.names
-    scaler = ranges_node(ranges, X.shape[1], np.array(names, object) if names else None)
-    write_document(Document(pipeline_node([scaler, to_node(search)]), table.columns), path)
-    lines = [_best_line(search, options), f"Output model: {path}"]
+    lines = [_best_line(search, options)]
+    if not table.is_libsvm:
+        lines += _held_out_lines(search.best_estimator_, steps, y, folds, options)
+    lines.append(f"Output model: {path}")
+    if options.map:
+        _draw_map(search, options)
+        lines.append(f"Output map: {options.map}")
     if test is not None:
         output = options.predictions
         lines += predictions(Predictor(path), test, options.test, output, options)[1]
@@ -66,7 +74,7 @@ def run(options: Namespace) -> None:
 
 def _check_options(options: Namespace) -> None:
     check_ranges(options)
-    if options.kind not in ("SVM", "SVR"):
+    if options.kind not in METRICS:
         raise UsageError("tune searches for C, so it takes -s 0 or -s 3")
     if options.kernel == "precomputed":
         raise UsageError("tune scales the features, which a precomputed kernel does not have")
@@ -74,29 +82,72 @@ def _check_options(options: Namespace) -> None:
         raise UsageError("tune takes -b 1 only with -s 0")
     if options.predictions and not options.test:
         raise UsageError("--predictions needs a test file")
+    if options.data == options.test == "-":
+        raise UsageError("standard input can be read only once; give DATA or TEST as a file")
+    metrics = METRICS[options.kind]
+    is_balanced = options.balanced and options.kind == "SVM"
+    options.metric = options.metric or ("balanced_accuracy" if is_balanced else metrics[0])
+    if options.metric not in metrics:
+        raise UsageError(f"the metrics of this type are {', '.join(metrics)}; not {options.metric}")
+    if options.map:
+        if Path(options.map).suffix.lower() not in MAP_FORMATS:
+            raise UsageError(f"the name of the map must end in {', '.join(MAP_FORMATS)}")
+        require("matplotlib", package="matplotlib", needed_by="--map")
 
 
-def _search(options: Namespace, y: Array) -> Any:
+def _parameters(options: Namespace, y: Array) -> dict[str, Any]:
     parameters: dict[str, Any] = preparing.parameters(options, y) | {
+        "scoring": scoring_for(options.metric, y, options.folds),
         "n_jobs": options.threads,
         "verbose": False if options.quiet else None,
     }
+    weights = parameters.get("class_weight")
+    if isinstance(weights, dict) and list(weights.values()).count(0) == len(np.unique(y)) - 1:
+        raise UsageError("only one class has any weight, so there is nothing to tune")
     grid = {"Cs": options.log2c, "gammas": options.log2g}
-    parameters |= {name: values for name, values in grid.items() if values}
-    if options.kind == "SVM":
-        if list((parameters["class_weight"] or {}).values()).count(0) == len(np.unique(y)) - 1:
-            raise UsageError("only one class has any weight, so there is nothing to tune")
-        return svmqp.SVMCV(cv=options.folds, **parameters)
-    if len(y) < 2:
-        raise DataError(f"{options.data}: cross-validation needs at least two rows")
-    # Unshuffled, a file that is sorted by its target would be scored on extrapolation alone.
-    folds = KFold(min(options.folds, len(y)), shuffle=True, random_state=0)
-    return svmqp.SVRCV(cv=folds, scoring="neg_mean_squared_error", **parameters)
+    return parameters | {name: values for name, values in grid.items() if values}
+
+
+def _scorable(folds: list[Array], y: Array, options: Namespace) -> list[Array]:
+    """A class cannot do without its only row, so the search never holds that out."""
+    if options.kind != "SVM":
+        return folds
+    _, position, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    if sizes.max() == 1:
+        raise DataError(f"{options.data}: every class has one row, so none can be held out")
+    return [test for fold in folds if len(test := fold[sizes[position[fold]] > 1])]
 
 
 def _best_line(search: Any, options: Namespace) -> str:
     best, score = search.best_params_, search.best_score_
     tube = f", p={float(best['epsilon'])}" if "epsilon" in best else ""
     gamma = f", g={float(best['gamma'])}" if options.kernel != "linear" else ""
-    result = f"rate={100 * score:g}" if options.kind == "SVM" else f"mean squared error={-score:g}"
+    result = {
+        "accuracy": f"rate={100 * score:g}",
+        "mse": f"mean squared error={-score:g}",
+        "mae": f"mean absolute error={-score:g}",
+    }.get(options.metric, f"{options.metric}={score:g}")
     return f"Best c={float(best['C'])}{gamma}{tube} CV {result}"
+
+
+def _held_out_lines(
+    winner: Any, steps: TableSteps, y: Array, folds: list[Array], options: Namespace
+) -> list[str]:
+    with Team(thread_count(options.threads)) as team:
+        predicted = held_out(
+            Spec.of(options.kind, winner.get_params()), steps.features, y, folds, team
+        )
+    return scores.held_out_details(options.kind, predicted, y)
+
+
+def _draw_map(search: Any, options: Namespace) -> None:
+    from matplotlib.figure import Figure  # unlike pyplot, it needs no screen
+
+    from svmqp.plot import search_map
+
+    figure, format = Figure(layout="constrained"), Path(options.map).suffix[1:].lower()
+    search_map(search, ax=figure.subplots())
+    is_error = options.metric in ("mse", "mae")
+    figure.axes[-1].set_ylabel(f"cross-validated {options.metric}" + ", negated" * is_error)
+    with replacing(options.map) as stream:
+        figure.savefig(stream, format=format, dpi=150, metadata={"Title": MAP_TITLE})

@@ -39,7 +39,7 @@ class TableEncoder(Step):
         _check_present(named, table)
         is_text = [label in named or _holds_categories(column) for label, column in table.items()]
         self.encoding_, self.n_features_in_ = learn_encoding(table, is_text), table.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(label, str) for label in table.columns):
             self.feature_names_in_ = np.array(table.columns, object)
         return self

@@ -7,14 +7,14 @@ import os
 import re
 import zlib
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from svmqp.errors import DataError
 from svmqp.runtime.hardware import memory_bytes
 
 FileName: TypeAlias = str | os.PathLike[str]
 
-UNPACKED_PIECE = 2**24  # bytes between two looks at the size
+STREAM_PIECE = 2**24  # bytes between two looks at the size
 
 
 def check_size(size: float, what: FileName) -> None:
@@ -32,11 +32,15 @@ def read_content(path: FileName) -> bytes:
         content = Path(path).read_bytes()
     except OSError as error:
         raise DataError(f"cannot read {path}: {error.strerror}") from error
-    # The name is no guide: browsers unpack a download and keep its ".gz".
+    return unpacked(content, path)
+
+
+def unpacked(content: bytes, path: FileName) -> bytes:
+    """The name is no guide: browsers unpack a download and keep its ".gz"."""
     if content.startswith(b"\x1f\x8b"):
-        return _unpacked(gzip.open(io.BytesIO(content)), path)
+        return read_stream(gzip.open(io.BytesIO(content)), path)
     if re.match(rb"BZh[1-9](1AY&SY|\x17rE8P)", content):
-        return _unpacked(bz2.open(io.BytesIO(content)), path)
+        return read_stream(bz2.open(io.BytesIO(content)), path)
     return content
 
 
@@ -56,10 +60,11 @@ def decoded(content: bytes, path: FileName, encoding: str) -> str:
     return text
 
 
-def _unpacked(stream: io.BufferedIOBase, path: FileName) -> bytes:
+def read_stream(stream: BinaryIO | io.BufferedIOBase, path: FileName) -> bytes:
+    """Of a size that is not known before."""
     content = io.BytesIO()
     try:
-        while piece := stream.read(UNPACKED_PIECE):
+        while piece := stream.read(STREAM_PIECE):
             content.write(piece)
             check_size(content.tell(), f"{path}, unpacked,")
     except (OSError, EOFError, zlib.error) as error:

@@ -19,13 +19,21 @@ RANGES = re.compile(
     _START + rb"(?:y(?:\s+N){4}\s+)?x\s*[\r\n]N[ \t]+N\s*(?:[\r\n]|$)".replace(b"N", _NUMBER)
 )
 
+SHEETS = {
+    # An old workbook; or a zip whose first member is one that Excel or OpenDocument begins with.
+    "workbook": re.compile(
+        rb"\xd0\xcf\x11\xe0|PK\x03\x04.{26}(?:\[Content_Types]|_rels/|docProps/|xl/|mimetype)",
+        re.DOTALL,
+    ),
+    "Parquet": re.compile(rb"PAR1.*PAR1\Z|PAR1\x15", re.DOTALL),
+}
+ARFF = re.compile(_START + rb"(?:%[^\r\n]*\s*)*+@relation\s", re.IGNORECASE)
+
 NOT_DATA = {
     MODEL: "a model, not data; check the order of the arguments",
     RANGES: "a range file, not data; svmqp scale -r applies it",
     re.compile(rb"\x80[\x02-\x05]"): "a pickle, which is not safe to load; save it as .npz or CSV",
     re.compile(rb"\x89HDF"): "an HDF5 file; save its arrays as .npz",
-    re.compile(rb"PAR1\x15"): "a Parquet file; save it as CSV",
-    re.compile(rb"\xd0\xcf\x11\xe0"): "an Office document; save it as CSV",
     re.compile(rb"%PDF-"): "a PDF document, not data",
     re.compile(rb"\x89PNG|\xff\xd8\xff"): "a picture, so its name must end in .png or .jpg",
     re.compile(rb"\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]", re.DOTALL): (
@@ -73,11 +81,14 @@ def is_scaled_file(path: FileName) -> bool:
     return all(map(line.fullmatch, _lines(path)))
 
 
-def is_prediction_file(path: FileName, labels: Collection[bytes]) -> bool:
-    """One of our headers, or a number or label on each line. `labels` are those to be written."""
+def is_prediction_file(path: FileName, labels: Collection[bytes], lead: bytes) -> bool:
+    """One of our headers, or a number or label on each line. `labels` are those to be written,
+    and `lead` is what the new header has before "prediction".
+    """
     lines = (line.rstrip(b"\r\n") for line in _lines(path))
     first = next(lines, b"")
-    if re.fullmatch(rb'(file,)?prediction(,"?probability of .*)?', first):
+    header = rb'(file,|%b,)?prediction(,"?(probability of |decision).*)?' % re.escape(lead)
+    if re.fullmatch(header, first):
         return True
     if re.fullmatch(rb"labels .+|label normal outlier", first):
         return all(re.fullmatch(rb"(.+ (0|1|0\.[0-9]+|[0-9.]+e-[0-9]+))?", line) for line in lines)
@@ -88,6 +99,11 @@ def is_prediction_file(path: FileName, labels: Collection[bytes]) -> bool:
             if len(others) > MOST_CLASSES or re.search(rb"[\0\t,;:]|[0-9] +[-0-9]", line):
                 return False
     return 2 * len(others) <= others.total()
+
+
+def mentions(path: FileName, words: bytes) -> bool:
+    with open(path, "rb") as stream:
+        return any(words in line for line in stream)
 
 
 def _head(path: FileName) -> bytes:

@@ -189,15 +189,12 @@ def test_another_encoding_must_be_named():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b,y\n1,2,0\n\n3,,1\n", "row 4, column 2 ('b'): the cell is blank"),
-        ("Title\na,b,y\n1,2,0\n3,NA,1\n4,5,1\n", "row 4, column 2 ('b'): 'NA' is not a finite"),
+        ("Title\na,b,y\n1,2,0\n\n3,x,1\n4,5,1\n", "row 5, column 2 ('b'): 'x' is text in a column"),
+        ("y,a,b\n0,1,2\n1,3\n1,4,5\n", "row 3: it has 2 of the table's 3 cells"),
         ("a,b,y\n1,inf,0\n3,4,1\n", "row 2, column 2 ('b'): 'inf' is not a finite"),
-        ("a,b,y\n1,red,0\n3,blue,1\n", "row 2, column 2 ('b'): 'red' is text"),
         ("a,b,y\n1,2,0\n3,4,\n5,6,1\n", "row 3, column 3 ('y'): the label is missing"),
         ("a,b,y\n1,2,0\n3,4,1,5\n5,6,1\n", "row 3, column 4: other rows have 3 cells"),
         ("a,b,y\n" + "1,2,0\n" * 300 + "1,2,3,4,5,6\n", "row 302, column 4"),
-        ("1,?,0\n1,2,0\n3,4,1\n", "row 1, column 2: '?' is not a finite"),
-        ("cat,,,1\ncat,1,2,3\ndog,2,3,4\n", "row 1, column 1"),
         ("1,x,0\n1,2,0\n3,4,1\n", "--header or --no-header"),
         ("400,410,kind\n" + "1,2,cat\n3,4,dog\n" * 3, "'kind' beside numbers; say which"),
         ("0,1,2\n1,2,0\n3,4,1\n", "--header or --no-header"),

@@ -54,7 +54,7 @@ def test_an_identifier_is_left_out_with_a_note(name, values, position):
 
 
 @pytest.mark.parametrize("name", ["acid", "NO", "body mass index", "width", "idle"])
-@pytest.mark.parametrize("values", [CODES / 7, CODES % 10])
+@pytest.mark.parametrize("values", [CODES / 700, CODES % 10])
 def test_a_measurement_stays_without_a_note(name, values):
     with_column(name, values).to_csv("t.csv", index=False)
     model, said = trained("--label kind t.csv")

@@ -34,6 +34,7 @@ def _in_a_folder_with_handwriting(tmp_path, monkeypatch):
         "bench",
         "reference",
         "tuning",
+        "tables",
         "production",
         "testing-solvers",
         "../README",

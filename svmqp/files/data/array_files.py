@@ -45,7 +45,7 @@ def parse_arrays(content: bytes, path: FileName) -> dict[str, Any]:
 def _npz(content: bytes, path: FileName) -> dict[str, Any]:
     members = unzip(content, path)
     if not all(name.endswith(".npy") for name in members):
-        raise DataError(f"{path} is a zip file but no .npz; unpack it, or save a workbook as CSV")
+        raise DataError(f"{path} is a zip file, but neither .npz nor a workbook; unpack it")
     arrays = {name[:-4]: parse_npy(data, f"{path}, {name}") for name, data in members.items()}
     if {"format", "shape", "data"} <= arrays.keys():  # what scipy.sparse.save_npz writes
         try:

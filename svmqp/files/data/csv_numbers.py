@@ -1,44 +1,43 @@
 """Numbers as spreadsheets write them: with a decimal point or comma, and thousands in groups."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from svmqp.errors import DataError, quoted
 from svmqp.files.content import FileName
-from svmqp.runtime.arrays import Array
-from svmqp.spelling import FLAGS, as_number, unquoted
+from svmqp.spelling import as_number, plain_number, unquoted
 
 OTHER_MARK = {".": ",", ",": "."}
 SIGN, LEAD = "[-+−]?", "[1-9][0-9]{0,2}"  # what stands before the first group of thousands
-GAPS = "'’ \xa0\u202f"  # these part thousands beside either decimal mark
+SPACERS = "'’ \xa0\u202f"  # these part thousands beside either decimal mark
 GROUPED = {
-    mark: re.compile(rf"({SIGN}{LEAD}(?:[{other}{GAPS}][0-9]{{3}})+)([{mark}][0-9]*)?")
+    mark: re.compile(rf"({SIGN}{LEAD}(?:[{other}{SPACERS}][0-9]{{3}})+)([{mark}][0-9]*)?")
     for mark, other in OTHER_MARK.items()
 }
+CURRENCY = "[$€£¥₹]"
+BEFORE, AFTER = rf"(?:{CURRENCY}[ \xa0]?)?", rf"(?:[ \xa0]?(?P<unit>%|{CURRENCY}))?"
+FORMATTED = re.compile(
+    rf"(?P<bracket>\()?(?P<sign>{SIGN}){BEFORE}(?P<digits>{SIGN}[0-9.,{SPACERS}]*[0-9]){AFTER}"
+    r"(?(bracket)\)|(?P<minus>-)?)"
+)
 
 
 def ungrouped(word: str, decimal: str) -> str:
     """1,234.5 as 1234.5. Anything else stays as it is."""
     parts = GROUPED[decimal].fullmatch(word)
-    return re.sub(f"[.,{GAPS}]", "", parts[1]) + (parts[2] or "") if parts else word
+    return re.sub(f"[.,{SPACERS}]", "", parts[1]) + (parts[2] or "") if parts else word
 
 
 def cell_number(cell: Any, decimal: str) -> float:
-    """NaN if the cell is not a number."""
-    if not isinstance(cell, str):
-        return as_number(str(cell + 0))
-    word = unquoted(cell)
-    return FLAGS.get(word.lower(), as_number(ungrouped(word, decimal), decimal))
-
-
-def column_numbers(column: Any, decimal: str) -> Array:
-    if column.dtype.kind in "fiub":
-        return column.to_numpy(float)
-    position, distinct = column.factorize(use_na_sentinel=False)
-    return np.array([cell_number(cell, decimal) for cell in distinct.tolist()])[position]
+    """NaN if the cell is not a number. $5 is 5, 5% is 0.05, and an accountant's (5) or 5- is −5."""
+    word = unquoted(str(cell))
+    if math.isnan(number := plain_number(word, decimal)) and (parts := FORMATTED.fullmatch(word)):
+        number = as_number(ungrouped(parts["digits"], decimal), decimal)
+        is_negative = parts["bracket"] or parts["minus"] or parts["sign"] in ("-", "−")
+        return (-number if is_negative else number) / (100 if parts["unit"] == "%" else 1)
+    return number
 
 
 def count_numbers(cells: str) -> int:
@@ -54,6 +53,8 @@ def decimal_mark(cells: str, delimiter: str, as_text: Callable[[], Any], path: F
     """
     usual = "," if delimiter == ";" else "."
     other, present = OTHER_MARK[usual], [mark for mark in ".," if mark in cells]
+    if len(present) == 1 and _proof(present[0]).search(cells):  # spares most files a long search
+        return present[0]
     proofs = {mark: _proof(mark) for mark in (usual, other) if _has_proof(cells, mark, present)}
     if len(proofs) == 2:  # the rarer kind of cell will be named as a fault
         return max(proofs, key=lambda mark: len(proofs[mark].findall(cells)))
@@ -71,14 +72,14 @@ def decimal_mark(cells: str, delimiter: str, as_text: Callable[[], Any], path: F
 
 
 def _cell(number: str) -> re.Pattern[str]:
-    return re.compile(rf"^[ ']*{SIGN}(?:{number})[ ']*$", re.MULTILINE)
+    return re.compile(rf"^[ '(]*{SIGN}{BEFORE}(?:{number}){AFTER}[ ')]*$", re.MULTILINE)
 
 
 def _proof(mark: str) -> re.Pattern[str]:
     other = OTHER_MARK[mark]
     return _cell(
         rf"(?!{LEAD}[{mark}][0-9]{{3}}\b)[0-9]*[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?()"
-        rf"|{LEAD}(?:[{other}{GAPS}][0-9]{{3}})+[{mark}][0-9]+|{LEAD}(?:[{other}][0-9]{{3}}){{2,}}"
+        rf"|{LEAD}(?:[{other}{SPACERS}][0-9]{{3}})+[{mark}][0-9]+|{LEAD}(?:[{other}][0-9]{{3}}){{2,}}"
     )
 
 

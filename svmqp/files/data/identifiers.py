@@ -40,7 +40,8 @@ def why_identifier(name: str | None, column: Any, is_first: bool) -> str | None:
 def is_suspect(column: Any, is_first: bool) -> bool:
     """Whole numbers that seldom repeat, where identifiers stand or in their order."""
     is_placed = is_first or column.is_monotonic_increasing
-    return is_placed and len(column) >= 2 * FEWEST_ROWS and could_name_rows(column)
+    is_long = len(column) >= 2 * FEWEST_ROWS
+    return is_placed and is_long and column.dtype.kind in "fiu" and could_name_rows(column)
 
 
 def could_name_rows(column: Any) -> bool:

@@ -1,31 +1,40 @@
 """Tells the kind of a data file from its content, and reads it."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from svmqp.errors import DataError
-from svmqp.files.content import FileName, decoded, read_content
+from svmqp.files.content import FileName, decoded, read_content, read_stream, unpacked
 from svmqp.files.data.array_files import holds_arrays
 from svmqp.files.data.array_table import parse_array_table, read_labels
 from svmqp.files.data.libsvm_text import parse_lines
 from svmqp.files.data.table import UTF_8, Columns, Hints, Table
-from svmqp.files.kinds import NOT_DATA, is_libsvm_text
+from svmqp.files.kinds import ARFF, NOT_DATA, SHEETS, is_libsvm_text
 from svmqp.picture_paths import PICTURE_SUFFIXES, picture_files
+
+STANDARD_INPUT = "standard input"
 
 
 def read_table(path: FileName, hints: Hints) -> Table:
-    if Path(path).is_dir() or Path(path).suffix.lower() in PICTURE_SUFFIXES:
+    if path != "-" and (Path(path).is_dir() or Path(path).suffix.lower() in PICTURE_SUFFIXES):
         table = _read_pictures(path)
     else:
-        content = _data(path)
-        if holds_arrays(content):
+        content, path = _data(path)
+        if kind := next((kind for kind, start in SHEETS.items() if start.match(content)), None):
+            table = _parse_sheet(kind, content, path, hints)
+        elif holds_arrays(content):
             table = parse_array_table(content, path, hints)
-        elif is_libsvm_text(text := _as_utf_8(content, path, hints.encoding), path):
-            table = _parse_libsvm(text, path, hints)
+        elif ARFF.match(content := _as_utf_8(content, path, hints.encoding)):
+            table = _parse_sheet("ARFF", content, path, hints)
+        elif is_libsvm_text(content, path):
+            table = _parse_libsvm(content, path, hints)
         else:
-            table = _parse_csv(decoded(text, path, UTF_8), path, hints)
+            table = _parse_sheet("CSV", content, path, hints)
+    if hints.carry and table.rows and not table.carried:
+        raise DataError(f"{path} is no table, so it has no column for --id")
     if not table.rows and hints.part == "train":
         raise DataError(f"{path} is empty: it has no rows of data")
     if table.y is None and hints.needs_labels:
@@ -39,20 +48,25 @@ def read_table(path: FileName, hints: Hints) -> Table:
 
 
 def read_libsvm(path: FileName, encoding: str) -> Table:
-    content = _data(path)
-    if not holds_arrays(content):
+    content, path = _data(path)
+    if not (holds_arrays(content) or any(start.match(content) for start in SHEETS.values())):
         content = _as_utf_8(content, path, encoding)
         if is_libsvm_text(content, path):
             return _parse_libsvm(content, path, Hints())
     raise DataError(f"{path} is not libsvm text; svmqp tune scales other files by itself")
 
 
-def _data(path: FileName) -> bytes:
-    content = read_content(path)
+def _data(path: FileName) -> tuple[bytes, FileName]:
+    """The content, and the name that messages give it. "-" is standard input."""
+    if path == "-":
+        path = STANDARD_INPUT
+        content = unpacked(read_stream(sys.stdin.buffer, path), path)
+    else:
+        content = read_content(path)
     for signature, kind in NOT_DATA.items():
         if signature.match(content):
             raise DataError(f"{path} is {kind}")
-    return content
+    return content, path
 
 
 def _as_utf_8(content: bytes, path: FileName, encoding: str) -> bytes:
@@ -71,16 +85,28 @@ def _parse_libsvm(content: bytes, path: FileName, hints: Hints) -> Table:
     return Table(X, leads[:, 0], lambda row: f"{path}, line {lines[row]}", True, columns)
 
 
-def _parse_csv(text: str, path: FileName, hints: Hints) -> Table:
-    from svmqp.files.data.csv_table import parse_csv  # pandas is slow to import
+def _parse_sheet(kind: str, content: bytes, path: FileName, hints: Hints) -> Table:
+    from svmqp.files.data import sheet_files  # pandas is slow to import
+    from svmqp.files.data.csv_layout import parse_csv
+    from svmqp.files.data.sheet_table import sheet_table
 
-    table = parse_csv(text, path, hints)
+    if kind == "workbook":
+        sheet = sheet_files.parse_workbook(content, path, hints)
+    elif kind == "Parquet":
+        sheet = sheet_files.parse_parquet(content, path)
+    elif kind == "ARFF":
+        sheet = sheet_files.parse_arff(decoded(content, path, UTF_8), path)
+    else:
+        sheet = parse_csv(decoded(content, path, UTF_8), path, hints)
+    table = sheet_table(sheet, hints)
     if hints.labels_file is None:
         return table
     y = read_labels(hints.labels_file, hints, table.X.shape)
     if len(y) != len(table.X):
         raise DataError(f"{path} has {len(table.X):,} rows, but there are {len(y):,} labels")
-    return replace(table, y=y, place=lambda row: f"{hints.labels_file}, label {row + 1}")
+    return replace(
+        table, y=y, labelled=slice(None), place=lambda row: f"{hints.labels_file}, label {row + 1}"
+    )
 
 
 def _read_pictures(path: FileName) -> Table:

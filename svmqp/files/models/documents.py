@@ -20,7 +20,7 @@ class Document(NamedTuple):
 
 
 def write_document(document: Document, path: FileName) -> None:
-    columns = document.columns and attributes(document.columns, COLUMNS)
+    columns = document.columns and attributes(document.columns, (*COLUMNS, "medians"))
     write_archive({"model": document.model, "columns": columns}, path)
 
 

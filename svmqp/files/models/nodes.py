@@ -68,7 +68,10 @@ def node_encoding(node: Node) -> Encoding:
 
 
 def node_columns(node: Node | None) -> Columns | None:
-    return None if node is None else Columns(**entries(node, COLUMNS))
+    if node is None:
+        return None
+    medians = node.get("medians")  # which files of 0.1.0 lack
+    return Columns(**entries(node, COLUMNS), medians=medians and tuple(map(float, medians)))
 
 
 def pipeline_node(steps: Sequence[Node]) -> Node:

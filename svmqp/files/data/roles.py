@@ -2,28 +2,16 @@
 
 import math
 import unicodedata
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from svmqp.errors import DataError, listed, quoted
 from svmqp.files.content import FileName
 from svmqp.files.data.identifiers import COUNTS, could_name_rows, is_suspect, why_identifier
+from svmqp.files.data.sheet import Sheet
 from svmqp.files.data.table import Columns, Hints
 from svmqp.spelling import unquoted
 
 LABEL_NAMES = ("label", "class", "target", "y")
-
-
-class Sheet(NamedTuple):
-    """A table's cells, whatever file they came from."""
-
-    cells: Any  # a DataFrame, whose columns are numbered from 0
-    header: list[str] | None
-    width: int
-    path: FileName
-
-    def title(self, position: int) -> str:
-        named = self.header and position < self.width and self.header[position]
-        return f"column {position + 1}" + (f" ({quoted(named)})" if named else "")
 
 
 class Roles(NamedTuple):
@@ -33,9 +21,9 @@ class Roles(NamedTuple):
 
 
 def assign_roles(sheet: Sheet, hints: Hints) -> Roles:
-    label = None if hints.label is None else _find(hints.label, sheet)
-    ignored = {_find(name, sheet) for name in hints.ignore}
-    kept = {_find(name, sheet) for name in hints.keep}
+    label = None if hints.label is None else find_column(hints.label, sheet)
+    ignored = {find_column(name, sheet) for name in hints.ignore}
+    kept = {find_column(name, sheet) for name in (*hints.keep, *hints.categorical)}
     if both := kept & ignored:
         raise DataError(f"{sheet.path}: {sheet.title(min(both))} has both --keep and --ignore")
     known, width = hints.columns, hints.width
@@ -46,6 +34,8 @@ def assign_roles(sheet: Sheet, hints: Hints) -> Roles:
     if known and width and not ignored and (roles := _as_in_training(sheet, known, width, label)):
         return roles
 
+    if width and sheet.width > width:
+        ignored |= {find_column(name, sheet) for name in hints.carry}
     rest = [k for k in range(sheet.width) if k not in ignored and k != label]
     reasons = {
         k: why_identifier(sheet.header[k] if sheet.header else None, sheet.cells[k], k == 0)
@@ -167,7 +157,7 @@ def _check_distinct(names: list[str], path: FileName) -> None:
         seen.add(name)
 
 
-def _find(column: str, sheet: Sheet) -> int:
+def find_column(column: str, sheet: Sheet) -> int:
     """A column by its name, or else by its number from 1."""
     header = sheet.header or []
     found = [k for k, name in enumerate(header) if name == column] or [
