@@ -4,6 +4,7 @@ Never write a file in saved_models/ again. To add a kind, add it to `samples` an
 a script, with PYTHONPATH=tests: it saves only what is missing.
 """
 
+import io
 import json
 from pathlib import Path
 
@@ -22,6 +23,11 @@ from svmqp.features import CNN, HOG, CenterDigit
 FOLDER = Path(__file__).parents[1] / "saved_models"
 METHODS = ("predict", "decision_function", "predict_proba")
 NEEDS = {"cnn": "tensorflow", "hog": "cv2", "multiscale": "cv2"}
+TABLE_COMMANDS = {
+    "encoded": "train {data} {model}",
+    "tuned": "tune --log2c 0,1,1 --log2g -1 -o {model} {data}",
+    "medians": "train --ignore colour {data} {model}",
+}
 
 
 def bars(count, side, seed):
@@ -58,6 +64,8 @@ def samples():
         "svm_cv": (svmqp.SVMCV(**grid), X, y, new),
         "svr_cv": (svmqp.SVRCV(**grid), X, y, new),
         "scalers": (scalers, X, y, new),
+        "laplacian": (svm(kernel="laplacian"), X, y, new),
+        "chi2": (make_pipeline(svmqp.RangeScaler(0, 1, clip=True), svm(kernel="chi2")), X, y, new),
         "hog": (make_pipeline(CenterDigit(), HOG(), svm(gamma=1.0)), *large),
         "multiscale": (make_pipeline(HOG.multiscale(), svm(kernel="linear")), *large),
         "cnn": (make_pipeline(CNN(steps=20), svm()), *small),
@@ -92,6 +100,17 @@ def test_a_saved_model_decides_as_it_did(path, in_empty_folder):
     said = run("predict -b", str(int("predict_proba" in expected)), "rows.npy", path, "out.csv")
     assert not said
     assert pd.read_csv("out.csv")["prediction"].tolist() == pytest.approx(expected["predict"])
+
+
+@pytest.mark.parametrize("name", TABLE_COMMANDS)
+def test_a_saved_model_of_a_table_takes_text_and_gaps_as_it_did(name, in_empty_folder):
+    path = FOLDER / "tables" / f"{name}.svmqp"
+    expected = pd.read_csv(path.with_suffix(".csv"))
+    found = pd.read_csv(io.StringIO(run("predict --decisions", path.with_suffix(".csv"), path)))
+    assert found["prediction"].equals(expected["prediction"])
+    assert_allclose(found.iloc[:, -1], expected.iloc[:, -1], atol=1e-9)
+    if name != "medians":  # which only the commands use
+        assert_allclose(svmqp.load(path).decision_function(expected), found.iloc[:, -1], atol=1e-9)
 
 
 def test_a_search_saved_with_a_fixed_epsilon_keeps_it():
@@ -132,6 +151,16 @@ def save_missing():
         run("train -b 1", data, path)
         data.unlink()
         record(path, blobs((3, 1, 2), 4, seed=1)[0])
+    for name, command in TABLE_COMMANDS.items():
+        if not (path := FOLDER / "tables" / f"{name}.svmqp").exists():
+            X, y = blobs(("ant", "bee"), 24, features=2)
+            frame = pd.DataFrame(X, columns=["a", "b"]).assign(colour=["red", "blue", None] * 8)
+            frame.assign(label=y).to_csv(data := path.with_suffix(".csv"), index=False)
+            run(*({"{data}": data, "{model}": path}.get(word, word) for word in command.split()))
+            rows = frame[:4].assign(a=[1, None, 0, 2], colour=["red", "blue", None, "teal"])
+            rows.to_csv(data, index=False)
+            found = pd.read_csv(io.StringIO(run("predict --decisions", data, path)))
+            rows.join(found).to_csv(data, index=False)
 
 
 if __name__ == "__main__":
