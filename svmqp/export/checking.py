@@ -9,15 +9,15 @@ from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from svmqp.export.assembly import assemble, input_name
-from svmqp.export.inputs import Inputs, batches, inputs_of
-from svmqp.export.machines import Machine, machine_of
+from svmqp.export.composition import compose, input_name
+from svmqp.export.feeds import Inputs, batches, inputs_of
+from svmqp.export.translations import Translation, translation_of
 from svmqp.runtime.arrays import Array, Rows, dense
 
-# Relative to the largest value of an output. Our own nodes come far closer, but skl2onnx has some
+# Relative to the spread of an output. Our own nodes come far closer, but skl2onnx has some
 # steps, such as TfidfVectorizer, in float32 only.
 TOLERANCE = 1e-4
-NEGLIGIBLE = 1e-9  # any difference below this passes, for all decisions on X may be 0
+NEGLIGIBLE = 1e-9  # of 1 or of the values: this always passes, for all of them may be alike
 BLAMING_ROWS = 100  # on which the steps are tried one by one; their features are dense here
 
 Steps = list[tuple[str, Any]]
@@ -25,18 +25,18 @@ Steps = list[tuple[str, Any]]
 
 def checked_export(model: Any, X: Any) -> Any:
     steps = flat_steps(model)
-    machine = machine_of(steps[-1][1]) if steps else None
-    if machine is None:
+    translation = translation_of(steps[-1][1]) if steps else None
+    if translation is None:
         last = type(steps[-1][1] if steps else model).__name__
         raise ValueError(f"Cannot export a {last}: the last step must be an SVM of svmqp's.")
     features = _transformed(steps[:-1], X)
-    expected = [getattr(machine.estimator, out.method)(features) for out in machine.outputs]
+    expected = [getattr(translation.estimator, out.method)(features) for out in translation.outputs]
     inputs = inputs_of(steps[0][1], X)
     try:
         exported, found = _export_and_run(steps, inputs)
     except Exception as error:  # skl2onnx and ONNX Runtime have many kinds
         raise ValueError(_unexportable(steps, inputs, error)) from error
-    if fault := _disagreement(machine, features, expected, found):
+    if fault := _disagreement(translation, features, expected, found):
         raise ValueError(f"The export disagrees with the model {fault}.{_inexact(steps, X)}")
     return exported
 
@@ -60,11 +60,11 @@ def _export_and_run(steps: Steps, inputs: Inputs) -> tuple[Any, list[Array]]:
     """scikit-learn's steps are in float64, unless skl2onnx has one of them in float32 only."""
     estimators = [step for _, step in steps]
     try:
-        return (exported := assemble(estimators, inputs, DoubleTensorType)), _run(exported, inputs)
+        return (exported := compose(estimators, inputs, DoubleTensorType)), _run(exported, inputs)
     except Exception:
         if all(type(step).__module__ == "svmqp" for step in estimators):
             raise
-    return (exported := assemble(estimators, inputs, FloatTensorType)), _run(exported, inputs)
+    return (exported := compose(estimators, inputs, FloatTensorType)), _run(exported, inputs)
 
 
 def _run(exported: Any, inputs: Inputs) -> list[Array]:
@@ -80,7 +80,8 @@ def _run(exported: Any, inputs: Inputs) -> list[Array]:
 
 
 def _allowed(values: Array) -> float:
-    return max(TOLERANCE * np.abs(values).max(), NEGLIGIBLE)
+    size = np.abs(values).max()
+    return max(TOLERANCE * (np.ptp(values) or size), NEGLIGIBLE * max(1, size))
 
 
 def _differs(found: Array, expected: Array, allowed: float) -> Array:
@@ -90,13 +91,13 @@ def _differs(found: Array, expected: Array, allowed: float) -> Array:
 
 
 def _disagreement(
-    machine: Machine, features: Rows, expected: list[Array], found: list[Array]
+    translation: Translation, features: Rows, expected: list[Array], found: list[Array]
 ) -> str | None:
-    for output, wanted, given in zip(machine.outputs, expected, found, strict=True):
+    for output, wanted, given in zip(translation.outputs, expected, found, strict=True):
         is_label = output.name == "label"
         wrong = given != wanted if is_label else _differs(given, wanted, _allowed(wanted))
         if wrong.any() and output.has_votes:
-            wrong &= ~machine.undecided(features, _allowed)
+            wrong &= ~translation.undecided(features, _allowed)
         if wrong.any():
             row = wrong.argmax()
             return (

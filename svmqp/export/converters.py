@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from svmqp.estimators.range_scaler import RangeScaler
 from svmqp.estimators.table_encoder import TableEncoder
-from svmqp.export import steps
+from svmqp.export import transformers
+from svmqp.export.feeds import columns_for
 from svmqp.export.graph import Graph, Value, side_by_side
-from svmqp.export.inputs import columns_for
-from svmqp.export.machines import Output, machine_of
+from svmqp.export.translations import Output, translation_of
 
 LOWEST_OPSET = 13  # from which the axes of a sum are an input
 TENSORS = {
@@ -42,8 +42,8 @@ def _parse(scope: Any, model: Any, inputs: list[Any], custom_parsers: Any = None
 
 
 def _outputs(model: Any) -> list[Output]:
-    if machine := machine_of(model):
-        return machine.outputs
+    if translation := translation_of(model):
+        return translation.outputs
     check_is_fitted(model)
     width = model.n_features_in_ if isinstance(model, RangeScaler) else model.encoding_.starts[-1]
     return [Output("variable", "transform", float, (width,))]
@@ -77,12 +77,14 @@ def convert_knowing(table: Any, scope: Any, operator: Any, container: Any) -> No
     if isinstance(model, TableEncoder):
         seen = [()] * model.n_features_in_ if table is None else [set(c.flat) for c in table]
         columns = _encoder_columns(model, graph, operator.inputs)
-        values = [steps.encoded(columns, model.encoding_, seen)]
+        values = [transformers.encoded(columns, model.encoding_, seen)]
     else:
         X = side_by_side([Value(graph, x.full_name).astype(float) for x in operator.inputs])
-        machine = machine_of(model)
+        translation = translation_of(model)
         values = (
-            machine.graph(X) if machine else [steps.scaled(X, model.ranges_, model.n_features_in_)]
+            translation.graph(X)
+            if translation
+            else [transformers.scaled(X, model.ranges_, model.n_features_in_)]
         )
     hand_over(values, operator, container)
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from svmqp.export.converters import hand_over, new_graph
 from svmqp.export.graph import Value, side_by_side
-from svmqp.export.steps import filled
+from svmqp.export.transformers import filled
 
 # skl2onnx's stand-in for scikit-learn's default token_pattern, and one that means the same.
 ASCII_WORDS, WORDS = b"[a-zA-Z0-9_]+", rb"[\p{L}\p{N}_]{2,}"

@@ -12,7 +12,7 @@ from toy_data import KINDS, blobs, data_for, overlap, run_python
 
 import svmqp
 from svmqp import SVM, SVMCV, SVR, SVRCV, OneClassSVM, to_onnx
-from svmqp.export import decisions, graph, voting
+from svmqp.export import class_outputs, decisions, graph
 from svmqp.kernels.functions import KERNELS
 
 X, Y = blobs(100, classes=5, apart=0.4)
@@ -172,7 +172,7 @@ def test_rows_on_the_boundary_do_not_fail_the_check():
     ("module", "name", "fault", "words"),
     [
         (decisions, "class_pairs", lambda k: [s[::-1] for s in np.triu_indices(k, 1)], "predict"),
-        (voting, "SMALLEST", 0.3, "predict"),
+        (class_outputs, "SMALLEST", 0.3, "predict"),
     ],
 )
 def test_a_wrong_graph_is_not_returned(module, name, fault, words, monkeypatch):

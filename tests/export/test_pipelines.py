@@ -144,6 +144,14 @@ def test_a_step_that_cannot_be_exported_is_named():
             to_onnx(Pipeline(steps).fit(given, Y), given)
 
 
+def test_an_offset_in_y_does_not_hide_a_wrong_step():
+    scaler = StandardScaler()
+    model = make_pipeline(scaler, SVR()).fit(X, Y + 1e6)
+    scaler.transform = lambda rows: rows  # which skl2onnx cannot know
+    with pytest.raises(ValueError, match=r"disagrees.*'standardscaler'"):
+        to_onnx(model, X)
+
+
 def test_a_step_that_rounds_too_much_is_named():
     rows = np.float32(X / 100 + 1000)
     model = make_pipeline(StandardScaler(), SVM(C=1000)).fit(rows, Y)

@@ -12,17 +12,21 @@ from svmqp import __version__
 from svmqp.estimators.range_scaler import RangeScaler
 from svmqp.estimators.table_encoder import TableEncoder
 from svmqp.export import converters, foreign
+from svmqp.export.feeds import Inputs
 from svmqp.export.graph import element_type
-from svmqp.export.inputs import Inputs
-from svmqp.export.machines import machine_of
+from svmqp.export.translations import translation_of
 
 OPSETS = {"": 19, "ai.onnx.ml": 3}  # 19 is the first that compares strings
 INNER = "steps/"  # before all names but those of the inputs and outputs
 
 
-def assemble(steps: list[Any], inputs: Inputs, numbers: type) -> onnx.ModelProto:
+def compose(steps: list[Any], inputs: Inputs, numbers: type) -> onnx.ModelProto:
     """scikit-learn's steps compute in the tensor type `numbers`, whatever that of the inputs."""
-    for kind in {RangeScaler, TableEncoder, *(type(step) for step in steps if machine_of(step))}:
+    for kind in {
+        RangeScaler,
+        TableEncoder,
+        *(type(step) for step in steps if translation_of(step)),
+    }:
         converters.register(kind)
 
     def convert_encoder(scope: Any, operator: Any, container: Any) -> None:
@@ -44,8 +48,10 @@ def assemble(steps: list[Any], inputs: Inputs, numbers: type) -> onnx.ModelProto
     foreign.mend_text_nodes(model.graph)
     model.producer_name, model.producer_version = "svmqp", __version__
     onnx.compose.add_prefix(model, INNER, rename_functions=False, inplace=True)
-    machine = machine_of(steps[-1])
-    _name_outputs(model.graph, [out.name for out in machine.outputs] if machine else ["features"])
+    translation = translation_of(steps[-1])
+    _name_outputs(
+        model.graph, [out.name for out in translation.outputs] if translation else ["features"]
+    )
     _name_inputs(model.graph, inputs)
     return model
 

@@ -1,4 +1,4 @@
-"""The outputs of an estimator's graph. Each family of estimators has a class in `machine_of`."""
+"""The outputs of an estimator's graph. Each family of estimators has a class here."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,7 +10,7 @@ import numpy as np
 from svmqp.estimators.base import BaseSVM
 from svmqp.estimators.parameters import calibrates
 from svmqp.estimators.search import BaseSearch
-from svmqp.export import voting
+from svmqp.export import class_outputs
 from svmqp.export.decisions import decisions
 from svmqp.export.graph import Result, Value, in_blocks
 from svmqp.kernels.functions import UserKernel
@@ -27,7 +27,7 @@ class Output(NamedTuple):
     has_votes: bool = False  # whether it jumps where a decision changes its sign
 
 
-class Machine(ABC):
+class Translation(ABC):
     """A fitted estimator, as the export sees it."""
 
     estimator: Any  # whose methods the graph must agree with
@@ -42,16 +42,16 @@ class Machine(ABC):
         """The rows so near a tie that the error `allowed` in such values may change their label."""
 
 
-def machine_of(estimator: Any) -> Machine | None:
+def translation_of(estimator: Any) -> Translation | None:
     """None if it is no estimator of ours."""
     if isinstance(estimator, BaseSearch):
-        return machine_of(estimator._winner())
+        return translation_of(estimator._winner())
     if isinstance(estimator, BaseSVM):
-        return KernelMachine(estimator)
+        return KernelTranslation(estimator)
     return None
 
 
-class KernelMachine(Machine):
+class KernelTranslation(Translation):
     """The five formulations. Several classes vote in pairs."""
 
     def __init__(self, estimator: Any) -> None:
@@ -62,11 +62,9 @@ class KernelMachine(Machine):
                 f"Cannot export the kernel {name}: ONNX holds no Python function. Use a built-in "
                 'kernel, or kernel="precomputed".'
             )
-        # A large model may predict in float32. That changes no label, but the graph does not.
-        self.model, self.estimator = (
-            replace(fitted.model, precision="float64"),
-            shallow_copy(estimator),
-        )
+        # A large model may predict in float32, which changes no label. The graph never does.
+        self.model = replace(fitted.model, precision="float64")
+        self.estimator = shallow_copy(estimator)
         self.estimator._keep(replace(fitted, model=self.model))
         self.classes, functions = len(self.model.counts), len(self.model.intercept)
         self.is_calibrated = calibrates(estimator) and self.model.sigmoids is not None
@@ -76,18 +74,11 @@ class KernelMachine(Machine):
             return
         self.labels = np.array([-1, 1] if fitted.classes is None else fitted.classes.tolist())
         columns = () if functions == 1 else (self.classes if self.by_class else functions,)
-        self.outputs = [
-            Output(
-                "label",
-                "predict",
-                object if self.labels.dtype.kind == "U" else self.labels.dtype,
-                (),
-                True,
-            ),
-            *[Output("probabilities", "predict_proba", float, (self.classes,))]
-            * self.is_calibrated,
-            Output("decisions", "decision_function", float, columns, self.by_class),
-        ]
+        dtype = object if self.labels.dtype.kind == "U" else self.labels.dtype
+        self.outputs = [Output("label", "predict", dtype, (), has_votes=True)]
+        if self.is_calibrated:
+            self.outputs.append(Output("probabilities", "predict_proba", float, (self.classes,)))
+        self.outputs.append(Output("decisions", "decision_function", float, columns, self.by_class))
 
     def graph(self, X: Value) -> list[Value]:
         X = _refusing(X, negative=self.model.kernel.name == "chi2")
@@ -105,9 +96,9 @@ class KernelMachine(Machine):
     def _readings(self, f: Value) -> list[Value]:
         """The outputs as `Fitted` reads them off the decisions, with a position for the label."""
         model, classes, order = self.model, self.classes, label_order(self.model)
-        shown = (
-            f.take(0) if classes <= 2 else voting.class_scores(f, classes) if self.by_class else f
-        )
+        shown = f.take(0) if classes <= 2 else f
+        if self.by_class:
+            shown = class_outputs.class_scores(f, classes)
 
         def first_best(scores: Value) -> Value:
             return f.graph("Gather", order, scores.take(order).argmax())
@@ -115,16 +106,17 @@ class KernelMachine(Machine):
         if self.labels is not None and len(self.labels) == 1:  # f is 0, and the class certain
             return [f.argmax(), *[f + 1.0] * self.is_calibrated, shown]
         if self.is_calibrated:
-            chances = voting.probabilities(f, model.sigmoids, classes)
+            chances = class_outputs.probabilities(f, model.sigmoids, classes)
             return [first_best(chances), chances, shown]
         break_ties = getattr(self.estimator, "break_ties", True)
         if classes == 2 and isinstance(model, LibsvmModel) and not break_ties:
-            return [first_best(voting.votes(f.op("Neg"), order)), shown]
+            return [first_best(class_outputs.votes(f.op("Neg"), order)), shown]
         if classes <= 2:
             return [(shown > 0.0).astype(np.int64), shown]
         if break_ties:
-            return [(shown if self.by_class else voting.class_scores(f, classes)).argmax(), shown]
-        return [first_best(voting.votes(f, order)), shown]
+            scores = shown if self.by_class else class_outputs.class_scores(f, classes)
+            return [scores.argmax(), shown]
+        return [first_best(class_outputs.votes(f, order)), shown]
 
     def undecided(self, X: Rows, allowed: Callable[[Array], float]) -> Array:
         f = self.estimator._apply(Fitted.decisions, X)
