@@ -48,7 +48,7 @@ TILE_BYTES = 2**19  # of kernel values in one task: half of a core's cache
 TILE_ROWS = 128  # and its height; BLAS wants four times both for dear values
 TILE_COLUMNS = (64, 4096)  # the least that keeps BLAS busy; the most that stays in the cache
 TILE_FEATURES = 2**22  # numbers of the columns' own rows that one tile may convert
-THREADED_MATRIX_COST = 2**25  # a cheaper kernel matrix is one product on one thread
+MIRROR_COST = 80  # a dearer float64 value is copied from across the diagonal faster than computed
 WIDE_ZEROS = 40  # entries of X for each non-zero, above which sparse products beat BLAS
 WIDE_ENTRIES = 2**20  # a smaller sparse X is as quickly made dense
 SPARSE_QUERY_ROWS = 16  # very sparse rows that are made dense together, on their own features
@@ -72,9 +72,11 @@ GUIDE_DIFFICULTY = 1e4  # mean C·‖x‖², above which float32 misleads a line
 # Threads
 
 TASK_COST = (1e7, 4e9)  # the least outlasts waking a thread; the most is short enough for Ctrl-C
-FIRST_TASK_COST = 6e7  # outlasts starting one
+FIRST_TASK_COST = 3e7  # outlasts starting one
 THREADED_PAIR_ROWS = 400  # cvxopt is done with a smaller pair before a second thread can help
-WORKSPACE_BYTES = 2**25  # the most that a thread reserves before it needs it
+WORKSPACE_BYTES = 2**25  # the most that a thread reserves before it needs it, or keeps afterwards
+SPARE_WORKSPACES = 2  # threads' worth of them that are kept
+UNTHREADED_COST = 2**18  # OpenBLAS keeps a cheaper product on one thread
 CONVERTED_VALUES = 2**18  # entries of X in one task that converts or checks them
 
 # The working-set loop
@@ -147,12 +149,13 @@ TILE_CLASS_ROWS = 384  # rows in a tile of classes: two tiles' kernel stays in t
 HARMLESS_PADDING = 8  # rows by which a class may be over twice the smallest of its tile
 STACK_COST = 10_000  # of solving, for each variable: it decides whether threads share a stack
 STACK_CALL_TIME = 5e7  # nanoseconds of solving between two looks at Ctrl-C
-STACK_REACH = 0.25  # of the violation: a variable this near to violating stays in play
+STACK_REACH = 0.5  # of the violation: a variable this near to violating stays in play
 HOPELESS_NOISE = 1e-3  # rounding in g that leaves a problem to the loop
-FETCH_ROWS = 32  # the fewest kernel rows that a problem asks for at once
+FETCH_ROWS = (8, 32)  # the fewest that a problem asks for at once: of many, and of one alone
 FETCH_GROWTH = 0.5  # and the most, as a share of those that it has
+FETCH_REACH = 0.05  # of the violation: a variable this near to violating may have its row fetched
 FETCH_ALL_SHARE = 0.5  # of the rows: if more are wanted at first, all of K is computed
-FETCH_COST = 2e6  # of a round trip for more rows; cheaper remaining rows come along at once
+FETCH_COST = 5e6  # of a round trip for more rows; cheaper remaining rows come along at once
 SMO_DIGITS = 1e-4  # of the violation: what float32 can leave in one round
 SMO_ROUND = (100, 2)  # a block of n gets a + b·n steps, and is then shrunk again
 SHRINKABLE = 256  # variables beyond twice the free ones: so many repay shrinking again soon,
@@ -160,11 +163,12 @@ SHRINK_DEPTH = 1 / 16  # which is at this share of the violation
 ROUND_TIME = 1000  # nanoseconds of a round, beside its passes over the variables
 STEP_TIME = 60  # nanoseconds of a step, beside its passes over the variables
 FACTORISATION_TIME = (300, 1 / 100)  # nanoseconds for n variables: a + n² + b·n³
-ACTIVE_SET_PASSES = 4  # the steps that it is expected to take
+ACTIVE_SET_PASSES = 3  # the steps that it is expected to take
 ACTIVE_SET_ROOM = 128  # more free variables than at its start
 FEWEST_DIGITS = 1 / 16  # that a round of SMO is credited with, for the violation is erratic
-SETTLED_VIOLATION = 2e-3  # of the span of the decisions: below this the free set is about right
-SMO_FIRST = 4  # before that, SMO gets this many times the active-set method's expected time
+SETTLED_VIOLATION = 0.04  # of the span of the decisions: below this the free set is about right
+FEW_FREE = 128  # variables, for which the active-set method takes over there
+SMO_FIRST = 1  # before that, SMO gets this many times the active-set method's expected time
 ENTERING = 8  # variables that the active-set method frees at once
 
 # Probabilities

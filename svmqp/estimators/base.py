@@ -75,10 +75,10 @@ class BaseSVM(BaseEstimator):
 
     # Fitting
 
-    def _team(self) -> Team:
+    def _team(self, cost: float = np.inf) -> Team:
         # A user's function need not be safe to call from several threads.
         alone = callable(self.kernel) and self.n_jobs is None
-        return Team(1 if alone else thread_count(self.n_jobs))
+        return Team(1 if alone else thread_count(self.n_jobs), cost)
 
     def _spec(self) -> Spec:
         check_parameters(self)
@@ -92,8 +92,8 @@ class BaseSVM(BaseEstimator):
         """Fit to samples X and their y. A row of weight k counts as k copies of it."""
         spec, before = self._spec(), vars(self).copy()
         try:
-            with self._team() as team:
-                data = self._training_set(spec, X, y, sample_weight)
+            data = self._training_set(spec, X, y, sample_weight)
+            with self._team(len(data.y) * max(data.X.size, len(data.y) ** 2 / 8)) as team:
                 self._keep(fit(spec, data, team, before.get("_fit") if self.warm_start else None))
         except BaseException:  # a fit that fails or is interrupted leaves the estimator as it was
             self.__dict__ = before
@@ -160,7 +160,7 @@ class BaseSVM(BaseEstimator):
         """One of the ways in which `Fitted` predicts."""
         fitted = self._fitted
         X = inputs.samples(self, X, reset=False)
-        with self._team() as team:
+        with self._team(X.size * fitted.product_width) as team:
             return method(fitted, X, team, *arguments)
 
     def _like_input(self, values: Rows) -> Rows:

@@ -84,7 +84,15 @@ class DenseGram(BlockGram):
         return self._to_left(prepared.copy() if isinstance(rows, slice) else prepared)
 
     def block(self, queries: Array, columns: slice = slice(None)) -> Array:
-        return self.kernel.outer(queries @ self.prepared(columns).T, self.exp)
+        return self.kernel.outer(queries @ self.prepared(columns).T, self.maths)
+
+    def _block_into(self, queries: Array, out: Array) -> None:
+        if self.stored is None:
+            super()._block_into(queries, out)
+        elif (
+            K := self.kernel.outer(np.matmul(queries, self.stored.T, out=out), self.maths)
+        ) is not out:
+            out[:] = K
 
     def query_magnitude(self, queries: Array, K: Array) -> Array:
         u = queries[:, : len(self.features)]

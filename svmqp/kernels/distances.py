@@ -10,7 +10,7 @@ from svmqp.kernels.choice import keeps_its_digits
 from svmqp.kernels.dense import DenseGram
 from svmqp.kernels.functions import RBF
 from svmqp.kernels.gram import BlockGram
-from svmqp.kernels.loops import Exponential, plain_exp
+from svmqp.kernels.loops import NUMPYS, Elementary
 from svmqp.kernels.moments import Moments
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
@@ -19,7 +19,7 @@ from svmqp.runtime.team import Team
 class _Exponent(RBF):
     """−γ‖x − z‖²"""
 
-    def outer(self, inner: Array, exp: Exponential = plain_exp) -> Array:
+    def outer(self, inner: Array, maths: Elementary = NUMPYS) -> Array:
         return inner
 
 
@@ -69,4 +69,4 @@ class _Rescaled(BlockGram):
         for row, out in zip(queries, inner, strict=True):
             self.exponents[row].take(wanted, out=out, mode="clip")
         inner *= self.factor
-        return self.exp(inner)
+        return self.maths.exp(inner)

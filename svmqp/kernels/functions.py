@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp import tuning
-from svmqp.kernels.loops import Exponential, chi2_distances, city_block_distances, plain_exp
+from svmqp.kernels.loops import NUMPYS, Elementary, chi2_distances, city_block_distances
 from svmqp.runtime.arrays import EPS, Array, Rows, dense, slices, squared_lengths, take_columns
 
 
@@ -52,7 +52,7 @@ class DotProductKernel(Kernel):
         return np.full(len(squares), self.coef0 / 2)
 
     @abstractmethod
-    def outer(self, inner: Array, exp: Exponential = plain_exp) -> Array:
+    def outer(self, inner: Array, maths: Elementary = NUMPYS) -> Array:
         """It may overwrite `inner`."""
 
     def magnitude(self, squares: Array) -> Array:
@@ -82,7 +82,7 @@ class Linear(DotProductKernel):
     def shift(self, squares: Array) -> Array:
         return np.zeros(len(squares))
 
-    def outer(self, inner: Array, exp: Exponential = plain_exp) -> Array:
+    def outer(self, inner: Array, maths: Elementary = NUMPYS) -> Array:
         return inner
 
     def magnitude(self, squares: Array) -> Array:
@@ -101,7 +101,7 @@ class Polynomial(DotProductKernel):
     def definite(self) -> bool:
         return self.coef0 >= 0
 
-    def outer(self, inner: Array, exp: Exponential = plain_exp) -> Array:
+    def outer(self, inner: Array, maths: Elementary = NUMPYS) -> Array:
         # By repeated squaring: NumPy's general power is ten times slower.
         power = inner if self.degree else np.ones_like(inner)
         for bit in bin(self.degree)[3:]:
@@ -119,8 +119,8 @@ class Sigmoid(DotProductKernel):
 
     name, definite = "sigmoid", False
 
-    def outer(self, inner: Array, exp: Exponential = plain_exp) -> Array:
-        return np.tanh(inner, out=inner)
+    def outer(self, inner: Array, maths: Elementary = NUMPYS) -> Array:
+        return maths.tanh(inner)
 
 
 class RBF(DotProductKernel):
@@ -136,8 +136,8 @@ class RBF(DotProductKernel):
     def shift(self, squares: Array) -> Array:
         return -0.5 * squares
 
-    def outer(self, inner: Array, exp: Exponential = plain_exp) -> Array:
-        return exp(inner)
+    def outer(self, inner: Array, maths: Elementary = NUMPYS) -> Array:
+        return maths.exp(inner)
 
     def magnitude(self, squares: Array) -> Array:
         return np.sqrt(1 + squares)  # the exponent is a difference of terms this large
@@ -165,10 +165,10 @@ class DistanceKernel(Kernel):
     radial = True
     dense_distances: ClassVar[Callable[[Array, Array], Array]]
 
-    def pairwise(self, A: Rows, B: Rows, exp: Exponential = plain_exp) -> Array:
+    def pairwise(self, A: Rows, B: Rows, maths: Elementary = NUMPYS) -> Array:
         exponents = self.distances(A, B)
         exponents *= -self.gamma
-        return exp(exponents)
+        return maths.exp(exponents)
 
     def distances(self, A: Rows, B: Rows) -> Array:
         if not sparse.issparse(B):

@@ -66,7 +66,8 @@ def check_kernel_matrix(K: Array) -> None:
     allowed = MATRIX_SLACK * max(float(np.abs(K.diagonal()).max()), float(np.abs(K[0]).max()))
     for k, rows in enumerate(parts):
         for columns in parts[k:]:
-            difference = np.subtract(K[rows, columns], K[columns, rows].T, dtype=float)
+            with np.errstate(over="ignore"):
+                difference = np.subtract(K[rows, columns], K[columns, rows].T, dtype=float)
             if np.abs(difference, out=difference).max() > allowed:
                 i, j = np.argwhere(difference > allowed)[0] + (rows.start, columns.start)
                 raise ValueError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.kernels.functions import Kernel
-from svmqp.kernels.loops import Exponential, add_rows, compiled_exp
+from svmqp.kernels.loops import COMPILED, Elementary, add_rows
 from svmqp.runtime.arrays import Array, Rows, shallow_copy, slices
 from svmqp.runtime.team import Team
 
@@ -25,10 +25,15 @@ class Gram(ABC):
     def __init__(self, kernel: Kernel, X: Rows) -> None:
         self.kernel, self.X = kernel, X
         self.rows = np.arange(X.shape[0])
-        self.exp: Exponential = compiled_exp
+        self.maths: Elementary = COMPILED
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def value_cost(self) -> float:
+        """Of one value in all. BLAS does half as much in float64."""
+        return (self.cost + tuning.OUTER_COST / 2) * np.dtype(self.dtype).itemsize / 4
 
     @property
     def worth_caching(self) -> bool:
@@ -107,16 +112,40 @@ class BlockGram(Gram):
             team.map(partial(tile, part, self.own(rows[part])), slices(len(self), width))
         return product
 
+    def write_rows(self, rows: Array, out: Array, team: Team) -> None:
+        """out[:] = K[rows]"""
+        cost = len(self) * self.value_cost
+        step = min(team.share(len(rows), cost), self.tile_shape(len(rows))[0])
+        parts = slices(len(rows), step)
+
+        def write(part: slice) -> None:
+            self._block_into(self.own(rows[part]), out[part])
+
+        if len(rows) * cost > tuning.FIRST_TASK_COST or team.started:
+            team.map(write, parts)
+        else:
+            for part in parts:
+                write(part)
+
+    def _block_into(self, queries: Any, out: Array) -> None:
+        out[:] = self.block(queries)
+
     def matrix(self, team: Team, out: Array | None = None) -> Array:
-        if len(self) ** 2 * (self.cost + tuning.OUTER_COST) < tuning.THREADED_MATRIX_COST:
-            return self.block(self.own(slice(None)))
-        if self.cost < tuning.DEAR_COST:  # the mirror image would cost more to copy than to compute
-            return super().matrix(team, out)
-        K = np.empty((len(self), len(self)), self.dtype) if out is None else out
+        n = len(self)
+        K = np.empty((n, n), self.dtype) if out is None else out
+        if n <= 2 * tuning.TILE_ROWS or self.cost * K.itemsize / 4 < tuning.MIRROR_COST:
+            self.write_rows(np.arange(n), K, team)
+            return K
 
         def fill(rows: slice) -> None:
             K[rows, : rows.stop] = strip = self.block(self.own(rows), slice(rows.stop))
             K[: rows.start, rows] = strip[:, : rows.start].T
 
-        team.map(fill, slices(len(self), tuning.TILE_ROWS)[::-1])
+        strips = slices(n, tuning.TILE_ROWS if n > 8 * tuning.TILE_ROWS else tuning.TILE_ROWS // 2)[
+            ::-1
+        ]
+        for some in (
+            [strips] if n * n * self.value_cost > 2 * tuning.FIRST_TASK_COST else zip(strips)
+        ):
+            team.map(fill, some)
         return K

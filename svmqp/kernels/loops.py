@@ -2,27 +2,41 @@
 
 from collections.abc import Callable
 from math import factorial
+from typing import NamedTuple
 
 import numpy as np
 
 from svmqp.runtime.arrays import TINY, Array
-from svmqp.runtime.compiler import compiled_sum, in_place
+from svmqp.runtime.compiler import compiled, compiled_sum, in_place
 
 f32 = np.float32
-Exponential = Callable[[Array], Array]  # it overwrites its argument
 
-_TAYLOR = tuple(1 / factorial(power) for power in range(13, -1, -1))
+_TAYLOR = tuple((1 / factorial(power), 1 / factorial(power + 1)) for power in range(12, 0, -2))
 _LN2_HEAD, _LN2_TAIL = 0.693359375, -2.1219444005469058e-4  # k times the head is exact
 
 
-def plain_exp(x: Array) -> Array:
-    """NumPy's, which compiles nothing. Without AVX-512 it takes several times as long."""
-    return np.exp(x, out=x)
+class Elementary(NamedTuple):
+    """Functions that overwrite their argument."""
+
+    exp: Callable[[Array], Array]
+    tanh: Callable[[Array], Array]
 
 
-def compiled_exp(x: Array) -> Array:
+def _exp(x: Array) -> Array:
     (exp_in_place if x.dtype == np.float32 else exp64_in_place)(x.reshape(-1))
     return x
+
+
+def _tanh(x: Array) -> Array:
+    if x.dtype == np.float32:
+        return np.tanh(x, out=x)
+    tanh64_in_place(x.reshape(-1))
+    return x
+
+
+# NumPy's compile nothing, but without AVX-512 they take several times as long in float64.
+NUMPYS = Elementary(lambda x: np.exp(x, out=x), lambda x: np.tanh(x, out=x))
+COMPILED = Elementary(_exp, _tanh)
 
 
 @in_place
@@ -41,18 +55,33 @@ def exp_in_place(x: Array) -> None:
         x[i] = np.int32(f32(p).view(np.int32) + (np.int32(k) << 23)).view(np.float32)
 
 
+@compiled
+def _exp64_parts(x: float) -> tuple[float, float]:
+    """2ᵏ and exp(r) − 1 in float64."""
+    k = np.rint(x * (1 / np.log(2)))
+    r = x - k * _LN2_HEAD - k * _LN2_TAIL
+    even = odd = 0.0  # two chains of products, which the processor works on at once
+    for of_even, of_odd in _TAYLOR:
+        even, odd = even * (r * r) + of_even, odd * (r * r) + of_odd
+    # Adding 2⁵² leaves an integer in the lowest bits, from where it becomes the exponent.
+    power = np.int64(np.float64(k + (1023 + 2.0**52)).view(np.int64) << 52).view(np.float64)
+    return power, r + r * r * (even + r * odd)
+
+
 @in_place
 def exp64_in_place(x: Array) -> None:
-    """The same in float64."""
     for i in range(len(x)):
-        k = np.rint(x[i] * (1 / np.log(2)))
-        r = x[i] - k * _LN2_HEAD - k * _LN2_TAIL
-        p = 0.0
-        for coefficient in _TAYLOR:
-            p = p * r + coefficient
-        # Adding 2⁵² leaves an integer in the lowest bits, from where it becomes the exponent.
-        power = np.int64(np.float64(k + (1023 + 2.0**52)).view(np.int64) << 52).view(np.float64)
-        x[i] = 0.0 if x[i] < -700 else p * power
+        power, rest = _exp64_parts(x[i])
+        x[i] = 0.0 if x[i] < -700 else power + power * rest
+
+
+@in_place
+def tanh64_in_place(x: Array) -> None:
+    """tanh(x) = e / (e + 2) with e = exp(2x) − 1, which keeps its digits near 0."""
+    for i in range(len(x)):
+        power, rest = _exp64_parts(40.0 if x[i] > 20 else -40.0 if x[i] < -20 else 2 * x[i])
+        e = (power - 1) + power * rest
+        x[i] = e / (e + 2)
 
 
 @in_place

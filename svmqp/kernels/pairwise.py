@@ -28,7 +28,7 @@ class RadialGram(BlockGram):
 
     def block(self, queries: Rows, columns: slice = slice(None)) -> Array:
         if isinstance(self.kernel, DistanceKernel):
-            return self.kernel.pairwise(queries, self.own(columns), self.exp)
+            return self.kernel.pairwise(queries, self.own(columns), self.maths)
         return self.kernel.pairwise(queries, self.own(columns))
 
 

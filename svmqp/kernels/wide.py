@@ -49,7 +49,7 @@ class WideGram(BlockGram):
         inner = np.ascontiguousarray((self.stored[columns] @ queries.by_feature).toarray().T)
         inner += self.kernel.shift(queries.squares)[:, None]
         inner += self.kernel.shift(self.squares[columns])
-        return self.kernel.outer(inner, self.exp)
+        return self.kernel.outer(inner, self.maths)
 
     def query_magnitude(self, queries: _Queries, K: Array) -> Array:
         return self.kernel.magnitude(queries.squares)

@@ -11,7 +11,7 @@ from svmqp import tuning
 from svmqp.kernels.choice import exact_gram, float32_gram
 from svmqp.kernels.functions import Linear, Precomputed
 from svmqp.kernels.gram import BlockGram, Gram
-from svmqp.kernels.loops import Exponential, add_dots
+from svmqp.kernels.loops import Elementary, add_dots
 from svmqp.kernels.pairwise import PrecomputedGram
 from svmqp.kernels.panels import PanelGram, mixing_of
 from svmqp.model.model import Model
@@ -142,23 +142,23 @@ def _error(model: Model, gram: Gram, pair_coef: Any) -> Array:
     return 4 * independent + 2 * EPS32 * (coef @ size)
 
 
-def in_float64(model: Model, exp: Exponential, team: Team) -> Expansion:
+def in_float64(model: Model, maths: Elementary, team: Team) -> Expansion:
     if model.w is not None:
         return ByWeights(model.w, model.intercept)
     if isinstance(model.kernel, Precomputed) or not len(model.support):
         return ByBlocks(model, PrecomputedGram.of_columns(model.support))
     gram = exact_gram(model.kernel, model.vectors, team)
-    gram.exp = exp
+    gram.maths = maths
     return ByBlocks(model, gram)
 
 
-def in_float32(model: Model, exp: Exponential, few: bool, team: Team) -> Expansion | None:
+def in_float32(model: Model, maths: Elementary, few: bool, team: Team) -> Expansion | None:
     """None if the model has no use for it. `few` says that the samples will be."""
     usable = model.w is None and len(model.support) and model.kernel.definite
     gram = float32_gram(model.kernel, model.vectors, team, panels=not few) if usable else None
     if isinstance(gram, PanelGram):
         return ByPanels(model, gram)
     if isinstance(gram, BlockGram):
-        gram.exp = exp
+        gram.maths = maths
         return ByBlocks(model, gram)
     return None

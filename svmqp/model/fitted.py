@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.kernels.functions import Linear
-from svmqp.kernels.loops import compiled_exp, plain_exp
+from svmqp.kernels.loops import COMPILED, NUMPYS
 from svmqp.model import expansion
 from svmqp.model.expansion import ByDefinition, Expansion
 from svmqp.model.libsvm import LibsvmModel, label_order, libsvm_pairs
@@ -52,7 +52,14 @@ class Fitted:
     feature_names: Array | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_expansions"}
+        return {
+            name: value for name, value in vars(self).items() if name in self.__dataclass_fields__
+        }
+
+    @lazy
+    def product_width(self) -> int:
+        """The multiplications that each entry of X takes part in."""
+        return len(self.model.support if self.model.w is None else self.model.intercept)
 
     def decisions(self, X: Rows, team: Team) -> Array:
         """One column for each function."""
@@ -189,14 +196,14 @@ class Fitted:
     def _expansion(self, way: str, team: Team) -> Expansion | None:
         """Each is prepared on first use."""
         if way not in self._expansions:
-            model, exp = self.model, compiled_exp if way in ("compiled", "float32") else plain_exp
+            model, maths = self.model, COMPILED if way in ("compiled", "float32") else NUMPYS
             made: Expansion | None
             if way == "definition":
                 made = ByDefinition(model)
             elif way.endswith("float32"):
-                made = expansion.in_float32(model, exp, way != "float32", team)
+                made = expansion.in_float32(model, maths, way != "float32", team)
             else:
-                made = expansion.in_float64(model, exp, team)
+                made = expansion.in_float64(model, maths, team)
             self._expansions[way] = made
         return self._expansions[way]
 

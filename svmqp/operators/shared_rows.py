@@ -12,7 +12,7 @@ from svmqp.kernels.gram import BlockGram
 from svmqp.kernels.loops import add_rows
 from svmqp.operators.linear import plane_of
 from svmqp.operators.operator import Costs, Operator, Plane
-from svmqp.runtime.arrays import Array, slices
+from svmqp.runtime.arrays import Array
 from svmqp.runtime.compiler import compiled, subroutine
 from svmqp.runtime.team import Team
 
@@ -38,7 +38,7 @@ class SharedRows(Operator):
         n = len(gram)
         self.gram, self.column, self.team, self.known = gram, column, team, 0
         self.magnitude = np.concatenate([gram.magnitude, [0]]).take(column)
-        self.costs = Costs(row=n * (gram.cost + tuning.OUTER_COST), row_length=n, whole=False)
+        self.costs = Costs(row=n * gram.value_cost, row_length=n, whole=False)
         self.store = Store(np.empty((0, n)), np.full(n, -1), gram.diagonal, gram.magnitude)
 
     def fetch(self, wanted: Array) -> None:
@@ -58,17 +58,7 @@ class SharedRows(Operator):
         if not self.known:
             values = self._space()
             self.store = self.store._replace(values=values)
-        fresh = values[self.known : self.known + len(rows)]
-
-        def compute(part: slice) -> None:
-            fresh[part] = gram.block(gram.own(rows[part]))
-
-        step = min(self.team.share(len(rows), self.costs.row), gram.tile_shape(len(rows))[0])
-        if step >= len(rows) or self.costs.row * len(rows) < tuning.FIRST_TASK_COST:
-            for part in slices(len(rows), step):
-                compute(part)
-        else:
-            self.team.map(compute, slices(len(rows), step))
+        gram.write_rows(rows, values[self.known : self.known + len(rows)], self.team)
         slots[rows] = np.arange(self.known, self.known + len(rows))
         self.known += len(rows)
 
@@ -106,23 +96,34 @@ class SharedRows(Operator):
 
 
 @subroutine
-def add_product(out: Array, K: Array, column: Array, slots: Array, weights: Array) -> None:
+def add_product(
+    out: Array, K: Array, column: Array, slots: Array, weights: Array, sums: Array
+) -> None:
     """out += weights @ K[slots][:, column], a run of neighbouring columns at a time."""
-    start = 0
+    start, last = 0, (PADDING, 0)
     for stop in range(1, len(column) + 1):
-        if stop == len(column) or column[start] == PADDING or column[stop] != column[stop - 1] + 1:
-            if column[start] != PADDING:
-                add_rows(out[start:stop], K, slots, weights, column[start])
-            start = stop
+        if stop < len(column) and (column[stop] == column[stop - 1] + 1) & (
+            column[start] != PADDING
+        ):
+            continue
+        run = column[start], stop - start
+        if (run[0] != last[0]) | (run[1] != last[1]):  # regression has the same run twice
+            for k in range(stop - start):
+                sums[k] = 0.0
+            add_rows(sums[: (stop - start) * (run[0] != PADDING)], K, slots, weights, run[0])
+        for k in range(np.uintp(stop - start)):
+            out[np.uintp(start) + k] += sums[k]
+        start, last = stop, run
 
 
 @compiled
 def _products(store: Store, columns: Array, steps: Array, out: Array) -> None:
     slots, weights = np.empty(steps.shape[1], np.intp), np.empty(steps.shape[1])
+    sums = np.empty(steps.shape[1])
     for p in range(len(steps)):
         count = 0
         for k in range(steps.shape[1]):
             if steps[p, k] != 0:
                 slots[count], weights[count] = store.slots[columns[p, k]], steps[p, k]
                 count += 1
-        add_product(out[p], store.values, columns[p], slots[:count], weights[:count])
+        add_product(out[p], store.values, columns[p], slots[:count], weights, sums)

@@ -43,8 +43,9 @@ class Certificate:
 
 
 # The certificates of many class pairs are a table with these columns, not that many objects.
+_TEXTS = {"status": "U10", "checked": "U9", "solver": "U16"}
 TABLE = np.dtype(
-    [(field.name, object if field.type is str else field.type) for field in fields(Certificate)]
+    [(field.name, _TEXTS.get(field.name, field.type)) for field in fields(Certificate)]
 )
 PROVEN = ("optimal", "stationary")
 
@@ -87,9 +88,7 @@ def combined(table: Array) -> Certificate:
     if len(table) == 1:
         return Certificate(*table[0].item())
     dual, primal = float(table["dual_objective"].sum()), float(table["primal_objective"].sum())
-    statuses, checks, solvers = (
-        dict.fromkeys(table[name].tolist()) for name in ("status", "checked", "solver")
-    )
+    statuses, checks, solvers = (_distinct(table[name]) for name in _TEXTS)
     return Certificate(
         status=max(statuses, key=lambda status: (status not in PROVEN, status != "optimal")),
         dual_objective=dual,
@@ -101,3 +100,7 @@ def combined(table: Array) -> Certificate:
         solver="+".join(dict.fromkeys("+".join(filter(None, solvers)).split("+"))),
         iterations=int(table["iterations"].sum()),
     )
+
+
+def _distinct(column: Array) -> list[str]:
+    return list(dict.fromkeys([str(column[0]), *column[column != column[0]].tolist()]))

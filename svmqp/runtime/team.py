@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import repeat
 from typing import Any, Self, TypeVar
 
@@ -59,6 +60,8 @@ _blas = _BlasLimit()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_blas.reset)
 
+_spare_workspaces: list[dict[str, Array]] = []  # of threads that have ended
+
 
 class Team:
     """A context in which `map` runs on several threads. No thread outlives it.
@@ -66,33 +69,42 @@ class Team:
     NumPy does not warn of overflow within it: that shows in the certificate, or as an error.
     """
 
-    def __init__(self, threads: int = 1) -> None:
-        self.threads = threads
+    def __init__(self, threads: int = 1, cost: float = np.inf) -> None:
+        """`cost` is that of the largest product to come. BLAS keeps a small one on one thread by
+        itself, and telling it to would take longer than the product."""
+        self.threads, self._limits_blas = threads, cost > tuning.UNTHREADED_COST
         self._pool: ThreadPoolExecutor | None = None
         self._failure: BaseException | None = None
-        self._workspaces: dict[tuple[int, str], Array] = {}
+        self._workspaces: dict[int, dict[str, Array]] = {}
 
     def __enter__(self) -> Self:
-        _blas.hold()
+        if self._limits_blas:
+            _blas.hold()
         self._quiet = np.errstate(all="ignore")
         self._quiet.__enter__()
         return self
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         self._failure = self._failure or error
-        self._workspaces.clear()
         self._quiet.__exit__(None, None, None)
         try:
             if self._pool is not None:
                 self._pool.shutdown(cancel_futures=True)
         finally:
-            _blas.release()
+            self._leave_workspaces()
+            if self._limits_blas:
+                _blas.release()
 
     def _begin(self) -> None:
         np.seterr(all="ignore")
         with _blas.lock:
             if _blas.holders:
                 _blas.limit()
+
+    @property
+    def started(self) -> bool:
+        """Whether there are threads already, which take less time to wake than to start."""
+        return self._pool is not None
 
     def check(self) -> None:
         """Leave a long computation if another thread has failed or seen Ctrl-C."""
@@ -110,12 +122,25 @@ class Team:
 
         Using it again and again saves the page faults of new memory, which outcost the kernel.
         """
-        key, needed = (threading.get_ident(), purpose), size * np.dtype(dtype).itemsize
-        if len(self._workspaces.get(key, ())) < max(1, needed):
+        thread, needed = threading.get_ident(), size * np.dtype(dtype).itemsize
+        if thread not in self._workspaces:
+            self._workspaces[thread] = {}
+            with suppress(IndexError):
+                self._workspaces[thread] = _spare_workspaces.pop()
+        mine = self._workspaces[thread]
+        if len(mine.get(purpose, ())) < max(1, needed):
             # It only takes up room as it is written, so leave some to grow into.
             room = min(tuning.CACHE_GROWTH * needed, tuning.WORKSPACE_BYTES)
-            self._workspaces[key] = aligned(np.empty, max(needed, room) + 1, np.uint8)
-        return self._workspaces[key][:needed].view(dtype)
+            mine[purpose] = aligned(np.empty, max(needed, room, 1), np.uint8)
+        return mine[purpose][:needed].view(dtype)
+
+    def _leave_workspaces(self) -> None:
+        """A few small ones wait for the next fit, which page faults could make twice as slow."""
+        while self._workspaces:
+            _, spaces = self._workspaces.popitem()
+            if len(_spare_workspaces) < tuning.SPARE_WORKSPACES:
+                small = {k: a for k, a in spaces.items() if len(a) <= tuning.WORKSPACE_BYTES}
+                _spare_workspaces.append(small)
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Run `task` on each item. A task may call `map` again: idle threads then help it."""

@@ -57,5 +57,5 @@ def move(member: Member, beta: Array, scratch: Scratch) -> float:
             mass += magnitude[k] * abs(old[k] - new)
             count += 1
         old[k] = beta[k] = new
-    add_product(g, values, column, slots[:count], steps)
+    add_product(g, values, column, slots[:count], steps, scratch.reals[6])
     return mass

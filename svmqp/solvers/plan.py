@@ -8,7 +8,7 @@ from svmqp import tuning
 from svmqp.kernels.dense import DenseGram
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.kernels.gram import Gram
-from svmqp.kernels.loops import Exponential, compiled_exp, plain_exp
+from svmqp.kernels.loops import COMPILED, NUMPYS, Elementary
 from svmqp.operators.cache import RowCache
 from svmqp.operators.cached import Cached, CachedFloat32
 from svmqp.operators.linear import ByFeatures, Guided
@@ -36,9 +36,9 @@ def largest_stacked(solver: str, rows: int) -> int:
     return tuning.STACK_ROWS[is_exact(rows)]
 
 
-def exponential(solver: str, rows: int) -> Exponential:
+def elementary_functions(solver: str, rows: int) -> Elementary:
     """A small "qp" fit compiles nothing."""
-    return plain_exp if not COMPILING or (solver == "qp" and is_exact(rows)) else compiled_exp
+    return NUMPYS if not COMPILING or (solver == "qp" and is_exact(rows)) else COMPILED
 
 
 def check_convexity(convex: bool | None, solver: str, hard: bool, kernel: Kernel) -> None:

@@ -16,8 +16,9 @@ from svmqp.runtime.compiler import in_place, integer, subroutine
 from svmqp.runtime.team import Team
 from svmqp.solvers.active_set import active_set, factorisation_time
 from svmqp.solvers.member import NONE, Member, Scratch, move
-from svmqp.solvers.smo import StoredSource, take_steps
+from svmqp.solvers.smo import LARGEST_BLOCK, StoredSource, take_steps
 
+LANES = 8  # float32 numbers in a vector
 RUNNING, WAITING, CONVERGED, STOPPED = range(4)
 TALLY = np.dtype(
     [
@@ -36,8 +37,8 @@ TALLY = np.dtype(
 
 
 def scratch_for(variables: int, team: Team) -> Scratch:
-    length, room = variables + 4, min(variables, tuning.MOST_FREE + tuning.ACTIVE_SET_ROOM)
-    square = team.workspace("square", max(room**2, variables**2 // 2 + 1), np.float64)
+    length, room = variables + LANES, min(variables, tuning.MOST_FREE + tuning.ACTIVE_SET_ROOM)
+    square = team.workspace("square", max(room**2, length**2 // 2 + 1), np.float64)
     rows = np.empty((8, length)), np.empty((4, length), np.float32), np.empty((7, length), np.int64)
     return Scratch(*rows, square.view(np.float32), square)
 
@@ -55,6 +56,7 @@ def advance(
     ends: Array,
     tol: float,
     max_iter: int,
+    batch: tuple[int, float, float],
     wanted: Array,
     scratch: Scratch,
 ) -> int:
@@ -62,7 +64,7 @@ def advance(
     problems are not finished."""
     n, unfinished, time = len(target), 0, 0.0
     slot, magnitude = scratch.integers[6], scratch.reals[7]
-    rising, falling, trial = scratch.reals[5], scratch.reals[6], scratch.reals[1]
+    pull, trial = scratch.reals[5], scratch.reals[1]
     for p in range(len(tallies)):
         tally, column, beta, g = tallies[p], columns[p], betas[p], gradients[p]
         member = Member(store.values, slot, column, magnitude, lowers[p], uppers[p], ends, beta, g)
@@ -72,7 +74,7 @@ def advance(
 
         while tally["state"] < CONVERGED and time < tuning.STACK_CALL_TIME:
             # 1. Test optimality.
-            violation, span, noise, mass, free, unknown = _survey(member, target, rising, falling)
+            violation, span, noise, mass, free, violators, unknown = _survey(member, target, pull)
             if tally["moved_mass"] > tuning.RECOMPUTE_RATIO * mass:  # g holds too much rounding
                 for k in range(n):
                     trial[k], beta[k], g[k] = beta[k], 0.0, target[k]
@@ -84,8 +86,8 @@ def advance(
             state = _verdict(tally, violation, tolerance, noise, max_iter, n)
 
             # 2. Wait for the rows that are missing.
-            if state == RUNNING and tally["state"] == RUNNING and unknown > violation / 2:
-                _want(member, rising, falling, violation, wanted, scratch.integers[0])
+            if state == RUNNING and tally["state"] == RUNNING and unknown > violation / 4:
+                _want(member, pull, violation, batch, wanted, scratch.integers[0])
                 state = WAITING
             tally["state"] = state
             if state == CONVERGED and not tally["iterations"]:  # a start may be a hair off a bound
@@ -96,28 +98,24 @@ def advance(
                 break
 
             # 3. Move, by the engine that promises to be done sooner.
-            allowed = max_iter - tally["iterations"]
-            by_smo = tuning.ROUND_TIME + tally["time_per_digit"] * np.log10(violation / tolerance)
-            passes = tuning.ACTIVE_SET_PASSES * free * (free + n / 4)
-            by_active_set = (factorisation_time(free) + passes) * (1 + tally["active_turns"])
-            ripe = (violation < tuning.SETTLED_VIOLATION * min(1.0, span)) | (
-                tally["smo_time"] > tuning.SMO_FIRST * by_active_set
+            allowed, settled = (
+                max_iter - tally["iterations"],
+                tuning.SETTLED_VIOLATION * min(1.0, span),
             )
-            if (
-                ripe
-                & (by_smo > by_active_set)
-                & (2 * unknown < violation)
-                & (free <= tuning.MOST_FREE)
-            ):
+            by_smo = tuning.ROUND_TIME + tally["time_per_digit"] * np.log10(violation / tolerance)
+            by_active_set = _active_set_time(free, violators, n) * (1 + tally["active_turns"])
+            ripe = (violation < settled) | (tally["smo_time"] > tuning.SMO_FIRST * by_active_set)
+            if ripe & (by_smo > by_active_set) & (4 * unknown < violation):
                 budget = min(8 * by_active_set + 2 * tally["time"], 8 * tuning.STACK_CALL_TIME)
                 room = min(n, free + tuning.ACTIVE_SET_ROOM)
                 steps, spent, moved = active_set(member, tolerance, allowed, budget, room, scratch)
                 tally["smo_time"] = tally["time_per_digit"] = 0.0
                 tally["active_turns"] += 1
             else:
-                aim = max(
-                    tolerance, max(tuning.SMO_DIGITS * violation, tuning.COARSE_DEPTH * unknown)
-                )
+                aim = max(tuning.SMO_DIGITS * violation, tuning.COARSE_DEPTH * unknown)
+                if (violation > settled) & (tol <= tuning.EXACT) & (free < tuning.FEW_FREE):
+                    aim = max(aim, settled / 2)  # from there the active-set method is the quicker
+                aim = max(aim, tolerance)
                 steps, spent, left = _smo(
                     member, store.diagonal, violation, aim, free, allowed, scratch
                 )
@@ -140,35 +138,57 @@ def advance(
 
 @subroutine
 def _survey(
-    member: Member, target: Array, rising: Array, falling: Array
-) -> tuple[float, float, float, float, int, float]:
-    """Write how much each variable violates with its best partner, if it rises and if it falls.
+    member: Member, target: Array, pull: Array
+) -> tuple[float, float, float, float, int, int, float]:
+    """Write each variable's pull: g − b if it would rise, b − g if it would fall, and below 0 if it
+    is content where it is.
 
-    Returns the violation, the span of the decisions, the rounding in that violation, Σ|β|·m,
-    the number of free variables, and the worst violation of one whose row is not known.
+    Returns the violation, the span of the decisions, the rounding in that violation, Σ|β|·m, the
+    number of free variables and of other violators, and the strongest pull of one whose row is not known.
     """
     _, slot, _, magnitude, lower, upper, ends, beta, g = member
     violation, least, most, mass, unknown = 0.0, np.inf, -np.inf, 0.0, 0.0
-    free = i = j = integer(0)  # i and j violate most
+    free = violators = i = j = integer(0)  # i and j violate most
     for group in range(len(ends) - 1):
-        top, bottom, up, down = -np.inf, np.inf, i, j
+        top, bottom, up, down, total, count = -np.inf, np.inf, i, j, 0.0, 0
         start, stop = np.uintp(ends[group]), np.uintp(ends[group + 1])
         for k in range(start, stop):
-            can_rise, can_fall, size = beta[k] < upper[k], beta[k] > lower[k], abs(beta[k])
-            rising[k], falling[k] = g[k] if can_rise else -np.inf, g[k] if can_fall else np.inf
-            if rising[k] > top:
-                top, up = rising[k], integer(k)
-            if falling[k] < bottom:
-                bottom, down = falling[k], integer(k)
+            can_rise, can_fall = beta[k] < upper[k], beta[k] > lower[k]
+            if can_rise & (g[k] > top):
+                top, up = g[k], integer(k)
+            if can_fall & (g[k] < bottom):
+                bottom, down = g[k], integer(k)
             least, most = min(least, target[k] - g[k]), max(most, target[k] - g[k])
-            mass, free = mass + magnitude[k] * size, free + (can_rise & can_fall)
+            mass += magnitude[k] * abs(beta[k])
+            total, count = total + g[k] * (can_rise & can_fall), count + (can_rise & can_fall)
+        b = total / count if count else (top + bottom) / 2
         for k in range(start, stop):
-            rising[k], falling[k] = rising[k] - bottom, top - falling[k]
-            unknown = max(unknown, max(rising[k], falling[k]) if slot[k] == NONE else 0.0)
+            rising = g[k] - b if beta[k] < upper[k] else -np.inf
+            pull[k] = (
+                max(rising, b - g[k] if beta[k] > lower[k] else -np.inf)
+                if top > bottom
+                else -np.inf
+            )
+            violators += (pull[k] > 0) & ((beta[k] == upper[k]) | (beta[k] == lower[k]))
+            unknown = max(unknown, pull[k] if slot[k] == NONE else 0.0)
+        free += count
         if top - bottom > violation:
             violation, i, j = top - bottom, up, down
     noise = EPS * (mass * (magnitude[i] + magnitude[j]) + 4 * (abs(target[i]) + abs(target[j])))
-    return violation, most - least, noise, mass, free, unknown
+    return violation, most - least, noise, mass, free, violators, unknown
+
+
+@subroutine
+def _active_set_time(free: int, violators: int, n: int) -> float:
+    """A step costs about free², and a pass over g serves the few violators that enter together."""
+    steps = tuning.ACTIVE_SET_PASSES + 2 * violators
+    passes = tuning.ACTIVE_SET_PASSES + violators / 2
+    time = (
+        factorisation_time(free)
+        + steps * (tuning.STEP_TIME + free * free)
+        + passes * n * (4 + free / 4)
+    )
+    return time if free <= tuning.MOST_FREE else np.inf
 
 
 @subroutine
@@ -192,7 +212,12 @@ def _verdict(
 
 @subroutine
 def _want(
-    member: Member, rising: Array, falling: Array, violation: float, wanted: Array, best: Array
+    member: Member,
+    pull: Array,
+    violation: float,
+    batch: tuple[int, float, float],
+    wanted: Array,
+    best: Array,
 ) -> None:
     """Deal the candidates that have no row into heaps, and want the strongest of each heap.
 
@@ -201,12 +226,16 @@ def _want(
     known, ends = 0, member.ends
     for k in range(len(member.g)):
         known += member.slot[k] != NONE
-    kinds = 2 * len(ends) - 2  # rising and falling, in each group
-    heaps = max(tuning.FETCH_ROWS, integer(tuning.FETCH_GROWTH * known)) // kinds
+    kinds = 2 * len(ends) - 2  # rising and falling, in each group; they are all at 0
+    heaps = max(batch[0], integer(batch[1] * known)) // kinds
     for kind in range(kinds):
-        pull, seen, heap = falling if kind % 2 else rising, 0, 0
+        seen = heap = 0
         for k in range(ends[kind // 2], ends[kind // 2 + 1]):
-            if (member.slot[k] == NONE) & (pull[k] > -tuning.STACK_REACH * violation):
+            if (
+                (member.slot[k] == NONE)
+                & (pull[k] > -batch[2] * violation)
+                & ((member.upper[k] > 0) == kind % 2)
+            ):
                 if seen < heaps or pull[k] > pull[best[heap]]:
                     best[heap] = k
                 seen, heap = seen + 1, heap + 1 if heap + 1 < heaps else 0
@@ -228,7 +257,7 @@ def _smo(
     the scratch, and returns the steps, their time, and the violation that is left in the block."""
     values, slot, column, _, lower, upper, ends, beta, g = member
     reals, singles, integers = scratch.reals, scratch.singles, scratch.integers
-    trial, rising, falling = reals[1], reals[5], reals[6]
+    trial, pull = reals[1], reals[5]
     part, part_lower, part_upper, part_g, part_diagonal = (
         reals[2],
         reals[3],
@@ -249,7 +278,7 @@ def _smo(
         b = 0.0
         for k in range(ends[group], ends[group + 1]):
             trial[k] = beta[k]
-            if (slot[k] == NONE) | (max(rising[k], falling[k]) <= -tuning.STACK_REACH * violation):
+            if (slot[k] == NONE) | (pull[k] <= -tuning.STACK_REACH * violation):
                 continue
             if size == part_ends[group]:  # float32 gets differences from this variable's numbers
                 b, offset = g[k], offset if size else values[slot[k], column[0]]
@@ -258,6 +287,13 @@ def _smo(
             chosen[size], slots[size], rows[size], columns[size] = k, NONE, slot[k], column[k]
             size += 1
         part_ends[group + 1] = size
+    real = size
+    while (
+        size % LANES and size < LARGEST_BLOCK
+    ):  # variables that cannot move fill up the last vector
+        part[size] = part_lower[size] = part_upper[size] = part_g[size] = part_diagonal[size] = 0
+        slots[size], rows[size], columns[size] = NONE, rows[0], columns[0]
+        size = part_ends[len(ends) - 1] = size + 1
     slots[-1] = NONE
 
     if size > 2 * free + tuning.SHRINKABLE:
@@ -283,6 +319,10 @@ def _smo(
         singles[2],
         singles[3],
     )
-    for i in range(size):
+    for i in range(real):
         trial[chosen[i]] = part[i]
-    return steps, steps * (tuning.STEP_TIME + size / 2) + len(g) * (4 + min(steps, size) / 4), left
+    return (
+        steps,
+        steps * (tuning.STEP_TIME + 0.7 * size) + len(g) * (10 + min(steps, size) / 2),
+        left,
+    )

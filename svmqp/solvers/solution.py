@@ -27,7 +27,6 @@ def solution_at(
     point: Iterate, goal: Goal, limit: Any, engines: str, iterations: Any, history: Array
 ) -> Solution:
     """`limit` is the name of one that has been reached, or ""; of a stack, for each problem."""
-    certificate = np.empty(point.beta.shape[:-1], TABLE)
     dual, primal = point.objectives()
     violation, error_bound = point.violation, point.worst_violation - point.violation
     checked = "estimated" if point.K.approximate else "all rows"
@@ -35,8 +34,12 @@ def solution_at(
         dual, primal, violation, error_bound, checked = -np.inf, np.inf, np.inf, 0, "no"
     status, gap = _status(point, goal, limit), relative_gap(dual, primal)
     values = status, dual, primal, gap, violation, checked, error_bound, engines, iterations
-    for name, value in zip(TABLE.names or (), values, strict=True):
-        certificate[name] = value
+    if point.beta.ndim == 1:
+        certificate = np.array(values, TABLE)
+    else:
+        certificate = np.empty(len(point.beta), TABLE)
+        for name, value in zip(TABLE.names or (), values, strict=True):
+            certificate[name] = value
     plane = point.K.plane(point.beta, point.w)
     return Solution(point, point.error, point.squared_norm, plane, certificate, history)
 

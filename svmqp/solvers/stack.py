@@ -4,6 +4,7 @@ The answers are judged as any others are. One that is not proven goes to the wor
 """
 
 from collections.abc import Callable
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from svmqp.operators.operator import Operator, Plane
 from svmqp.operators.shared_rows import PADDING, SharedRows
 from svmqp.runtime.arrays import Array, slices
 from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.member import Scratch
 from svmqp.solvers.rounds import CONVERGED, TALLY, advance, scratch_for
 from svmqp.solvers.run import Run
 from svmqp.solvers.solution import Solution, solution_at
 from svmqp.solvers.solve import is_sharp, solve
 
+UNLIMITED = 2**31 - 1  # steps
 OperatorFor = Callable[[Gram, int], Operator]
 
 
@@ -61,16 +64,23 @@ def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]
     tallies, wanted = tally.reshape(-1), np.zeros(len(K.gram), bool)
     rows = [a.reshape(-1, size) for a in (K.column, problem.lower, problem.upper, beta, gradient)]
     ends = np.array([0, *(group.stop for group in problem.groups)])
-    settings = problem.target, ends, tol, run.steps_left(np.iinfo(np.int32).max), wanted
+    # Problems that share rows each ask for fewer.
+    fewest, most = tuning.FETCH_ROWS
+    count = max(most, tuning.FETCH_COST / K.costs.row) / len(tallies) ** 0.5
+    batch = max(fewest, int(count)), tuning.FETCH_GROWTH, tuning.FETCH_REACH
+    settings = problem.target, ends, tol, run.steps_left(UNLIMITED), batch, wanted
+    scratches: dict[int, Scratch] = {}
 
-    def work(some: slice) -> int:
-        mine = (array[some] for array in (*rows, tallies))
-        return advance(K.store, *mine, *settings, scratch_for(size, run.team))
+    def work(arrays: list[Array]) -> int:
+        if (thread := get_ident()) not in scratches:
+            scratches[thread] = scratch_for(size, run.team)
+        return advance(K.store, *arrays, *settings, scratches[thread])
 
     K.fetch(wanted)
-    parts = slices(len(tallies), run.team.share(len(tallies), tuning.STACK_COST * size))
+    step = run.team.share(len(tallies), tuning.STACK_COST * size)
+    parts = [[array[some] for array in (*rows, tallies)] for some in slices(len(tallies), step)]
     while sum(run.team.map(work, parts)):
-        run.record(tallies["violation"].max(), beta)
+        run.record(tallies[0]["violation"], beta)
         if run.limit_reached() and (run.overdue() or tallies["iterations"].all()):
             break
         K.fetch(wanted)

@@ -1,6 +1,5 @@
 """From solutions to decision functions, from those to one model, and back for a warm start."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,15 +18,15 @@ from svmqp.training.jobs import Job
 from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet
 
+LIMITS = ("max_iter", "time_limit")
 NOT_STARTED = np.array(("time_limit", -np.inf, np.inf, np.inf, np.inf, "no", 0, "", 0), TABLE)
 
 
 class Entries(NamedTuple):
-    """Numbers for the places of a model's `coef`, by training row."""
+    """Numbers for the places of a model's `coef`, with a column for every training row."""
 
-    slot: Any
-    row: Array
-    value: Array
+    places: Array  # in that array, flattened
+    values: Array
 
 
 class Functions(NamedTuple):
@@ -45,16 +44,21 @@ class Functions(NamedTuple):
     sigmoids: Array | None = None
 
 
-def functions_of(formulation: Formulation, job: Job, solution: Solution, classes: int) -> Functions:
+def functions_of(
+    formulation: Formulation, job: Job, solution: Solution, data: TrainingSet
+) -> Functions:
     point, certificates = solution.point, solution.certificate
     problem, conditions, status = point.problem, point.conditions, certificates["status"]
-    stopped = (status == "max_iter") | (status == "time_limit")
-    intercept = formulation.final_intercept(conditions, solution.error, solved=not stopped.any())
+    solved = status.ndim > 0 or status.item() not in LIMITS
+    intercept = formulation.final_intercept(conditions, solution.error, solved)
     scale: Any = np.ones(())
     if formulation.finds_margin:
         margin = formulation.margin(problem, conditions.intercepts)
         noise = np.maximum(2 * certificates["kkt_violation"], point.kernel_error.max(axis=-1))
-        if not ((margin > noise) | stopped | (status == "stationary")).all():
+        if (
+            not (margin > noise).all()
+            and not ((margin > noise) | np.isin(status, (*LIMITS, "stationary"))).all()
+        ):
             raise ValueError(
                 "nu is too small for these data: the classes overlap so much that the best margin "
                 "is zero, and every decision would be rounding noise. Raise nu, or use SVM."
@@ -64,24 +68,28 @@ def functions_of(formulation: Formulation, job: Job, solution: Solution, classes
         shortfall = problem.sign * (point.gradient - problem.per_variable(b))
     else:
         shortfall = conditions.shortfall
-    slack = np.maximum(shortfall, 0) * (np.abs(point.beta) == problem.cap) * (problem.cap > 0)
-    coef = formulation.per_row(point.beta)
-
-    def entries(values: Array) -> Entries:
-        values = values / scale[..., None]
-        places = (values != 0).nonzero()
-        slot = 0 if classes <= 2 else _slots(job, problem, classes)[places].astype(np.int32)
-        return Entries(slot, problem.row[places].astype(np.int32), values[places])
+    slack = formulation.per_row(
+        np.maximum(shortfall, 0) * (np.abs(point.beta) == problem.cap) * (point.beta != 0)
+    )
+    coef, rows = formulation.per_row(point.beta), problem.row
+    if formulation.finds_margin:
+        coef, slack = coef / scale[..., None], slack / scale[..., None]
+    if data.class_count > 2:
+        rows = rows + len(data.y) * _slots(job, problem, data.class_count)
+    used = (coef != 0).ravel().nonzero()[0]
+    places, slack = rows.take(used), slack.take(used)
+    inside = slack.nonzero()[0]
 
     w, offset = solution.plane or (None, 0)
     history = solution.history
-    history[:, 0] = job.functions[history[:, 0].astype(np.intp)]
+    if data.class_count > 2:
+        history[:, 0] = job.functions[history[:, 0].astype(np.intp)]
     return Functions(
         numbers=job.functions,
-        coef=entries(coef),
+        coef=Entries(places, coef.take(used)),
         intercept=(intercept + offset) / scale,
         w=None if w is None else w / scale[..., None],
-        slack=entries(formulation.per_row(slack) * (coef != 0)),
+        slack=Entries(places[inside], slack[inside]),
         margin=scale / np.sqrt(np.maximum(solution.squared_norm, 0)),
         scale=scale,
         certificates=certificates,
@@ -95,58 +103,79 @@ def _slots(job: Job, problem: Problem, classes: int) -> Array:
     return np.where(problem.sign < 0, second - 1, first).reshape(problem.cap.shape)
 
 
-def assemble(spec: Spec, data: TrainingSet, kernel: Kernel, parts: Sequence[Functions]) -> Fitted:
-    n, classes = len(data.y), data.class_count
-    used = np.zeros(n, bool)
-    for part in parts:
-        used[part.coef.row] = True
-    support = used.nonzero()[0]
-    counts = np.array([len(support)])
-    if classes > 1:
-        support = support[data.y[support].argsort(kind="stable")]
-        counts = np.bincount(data.y[support], minlength=classes)
-    column = np.zeros(n, np.intp)
-    column[support] = np.arange(len(support))
+class Assembly:
+    """Takes each job's functions as it ends, on any thread, and then gives the model."""
 
-    # With more than two classes a function is positive for its first, as in libsvm.
-    count, sign = max(1, classes * (classes - 1) // 2), -1.0 if classes > 2 else 1.0
-    shape = max(1, classes - 1), len(support)
-    coef, slack, (intercept, margin, scale) = np.zeros(shape), np.zeros(shape), np.zeros((3, count))
-    certificates = np.full(count, NOT_STARTED)
-    has_w = any(part.w is not None for part in parts)
-    w = np.zeros((count, data.X.shape[1])) if has_w else None
-    sigmoids = np.zeros((count, 2)) if spec.probability else None
-    for part in parts:
-        mine = part.numbers
-        coef[part.coef.slot, column[part.coef.row]] = sign * part.coef.value
-        slack[part.slack.slot, column[part.slack.row]] = part.slack.value
-        intercept[mine], margin[mine], scale[mine] = sign * part.intercept, part.margin, part.scale
-        certificates[mine] = part.certificates
-        if w is not None:
-            w[mine] = sign * part.w  # type: ignore[operator]
-        if sigmoids is not None:
-            sigmoids[mine] = part.sigmoids * np.array([1, sign])
+    def __init__(self, spec: Spec, data: TrainingSet) -> None:
+        self.spec, self.data, classes = spec, data, data.class_count
+        count = max(1, classes * (classes - 1) // 2)
+        # With more than two classes a function is positive for its first, as in libsvm.
+        self.sign = -1.0 if classes > 2 else 1.0
+        self.coef, self.slack = (np.zeros((max(1, classes - 1), len(data.y))) for _ in range(2))
+        self.intercept, self.margin, self.scale = np.zeros((3, count))
+        self.certificates = np.zeros(count, TABLE)
+        self.w: dict[str, Array] = {}  # made on first need
+        self.sigmoids = np.zeros((count, 2)) if spec.probability else None
+        self.histories = [np.empty((0, 3))]
 
-    # A fit that ended in float32 has shown that the error is well within tol.
-    rough = len(support) >= tuning.FLOAT32_VECTORS and (certificates["checked"] != "all rows").all()
-    model = Model(
-        kernel=kernel,
-        support=support.astype(np.int32),
-        vectors=np.empty((0, 0)) if isinstance(kernel, Precomputed) else as_float(data.X[support]),
-        counts=counts.astype(np.int32),
-        coef=coef,
-        intercept=intercept,
-        w=w,
-        precision="float32" if rough else "float64",
-        sigmoids=sigmoids,
-    )
-    if isinstance(kernel, Linear) and w is None:
-        model = model.with_w()
-    history = np.concatenate([np.empty((0, 3)), *(part.history for part in parts)])
-    evidence = Evidence(certificates, margin, scale, slack, history)
-    return Fitted(
-        spec.kind, spec.parameters, model, evidence, data.X.shape, data.classes, data.class_weight
-    )
+    def add(self, part: Functions) -> None:
+        mine = part.numbers if len(part.numbers) > 1 else part.numbers[0]
+        self.coef.put(part.coef.places, self.sign * part.coef.values)
+        self.slack.put(*part.slack)
+        self.intercept[mine], self.certificates[mine] = (
+            self.sign * part.intercept,
+            part.certificates,
+        )
+        self.margin[mine], self.scale[mine] = part.margin, part.scale
+        self.histories.append(part.history)
+        if part.w is not None:
+            shape = len(self.intercept), part.w.shape[-1]
+            w = self.w["all"] if self.w else self.w.setdefault("all", np.zeros(shape))
+            w[mine] = self.sign * part.w
+        if self.sigmoids is not None:
+            self.sigmoids[mine] = part.sigmoids * np.array([1, self.sign])
+
+    def fitted(self, kernel: Kernel) -> Fitted:
+        spec, data, table = self.spec, self.data, self.certificates
+        support = self.coef.any(axis=0).nonzero()[0]
+        counts = np.array([len(support)], np.int32)
+        if data.classes is not None:
+            labels = data.y[support]
+            support = support[labels.argsort(kind="stable")]
+            counts = np.bincount(labels, minlength=len(data.classes)).astype(np.int32)
+        if self.scale.min() == 0:  # `time_limit` left no time for these
+            table[self.scale == 0], self.scale[self.scale == 0] = NOT_STARTED, 1
+        # A fit that ended in float32 has shown that the error is well within tol.
+        rough = len(support) >= tuning.FLOAT32_VECTORS and table[0]["checked"] != "all rows"
+        self.coef = self.coef.take(support, axis=1)
+        self.slack = self.slack.take(support, axis=1)
+        model = Model(
+            kernel=kernel,
+            support=support.astype(np.int32),
+            vectors=np.empty((0, 0))
+            if isinstance(kernel, Precomputed)
+            else as_float(data.X[support]),
+            counts=counts,
+            coef=self.coef,
+            intercept=self.intercept,
+            w=self.w.get("all"),
+            precision="float32" if rough and (table["checked"] != "all rows").all() else "float64",
+            sigmoids=self.sigmoids,
+        )
+        if isinstance(kernel, Linear) and not self.w:
+            model = model.with_w()
+        evidence = Evidence(
+            table, self.margin, self.scale, self.slack, np.concatenate(self.histories)
+        )
+        return Fitted(
+            spec.kind,
+            spec.parameters,
+            model,
+            evidence,
+            data.X.shape,
+            data.classes,
+            data.class_weight,
+        )
 
 
 def earlier_beta(earlier: Fitted, data: TrainingSet, job: Job, problem: Problem) -> Array:

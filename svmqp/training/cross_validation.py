@@ -28,7 +28,7 @@ from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.run import Run
 from svmqp.solvers.solve import solve
 from svmqp.solvers.stack import solve_stack
-from svmqp.training.assembly import Functions, assemble
+from svmqp.training.assembly import Assembly, Functions
 from svmqp.training.calibration import calibration_folds, decisions_at
 from svmqp.training.fit import Trainer, fit, problem_of
 from svmqp.training.jobs import Job
@@ -241,7 +241,10 @@ class CrossValidation:
         def fitted(kernel: Kernel = kernel) -> Fitted:
             if outcomes[0] is None:
                 return cold
-            return assemble(spec, data, kernel, [outcome.functions for outcome in outcomes])
+            assembly = Assembly(spec, data)
+            for outcome in outcomes:
+                assembly.add(outcome.functions)
+            return assembly.fitted(kernel)
 
         def predictions() -> Array:
             if outcomes[0] is not None and (decisions := outcomes[0].decisions) is not None:

@@ -28,7 +28,7 @@ from svmqp.solvers.run import Goal, Run
 from svmqp.solvers.solution import Solution
 from svmqp.solvers.solve import solve
 from svmqp.solvers.stack import solve_stack
-from svmqp.training.assembly import Functions, assemble, earlier_beta, functions_of
+from svmqp.training.assembly import Assembly, Functions, earlier_beta, functions_of
 from svmqp.training.calibration import calibrate, calibration_folds
 from svmqp.training.jobs import Job, Jobs, Layout
 from svmqp.training.spec import Spec
@@ -41,14 +41,19 @@ def fit(spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None = None
     kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
     trainer = Trainer(spec, data, kernel, columns, deadline, earlier)
     jobs = trainer.split()
-    found: list[Any] = [None] * len(jobs)
-    with Progress(spec.verbose, sum(len(job.functions) for job in jobs)) as progress:
+    assembly = Assembly(spec, data)
+
+    def finished(_: int, functions: Functions | None) -> None:
+        if functions is not None:
+            assembly.add(functions)
+
+    with Progress(spec.verbose, len(assembly.intercept)) as progress:
         if len(jobs) == 1:
-            found[0] = trainer.train(jobs[0], team, progress)
+            finished(0, trainer.train(jobs[0], team, progress))
         else:
             trainer.goal(team)  # which prepares the kernel, on all threads
-            fan_out(trainer.train, jobs, team, progress, found.__setitem__, trainer.repays_threads)
-    return assemble(spec, data, kernel, list(filter(None, found)))
+            fan_out(trainer.train, jobs, team, progress, finished, trainer.repays_threads)
+    return assembly.fitted(kernel)
 
 
 class Trainer:
@@ -64,7 +69,11 @@ class Trainer:
         earlier: Fitted | None = None,
     ) -> None:
         self.spec, self.data, self.kernel, self.columns = spec, data, kernel, columns
-        self.deadline, self.earlier, self.jobs = deadline, earlier, Jobs(data)
+        self.deadline, self.earlier, self.jobs = (
+            deadline,
+            earlier,
+            Jobs(data, spec.formulation.finds_margin),
+        )
         self.formulation, self.rows = spec.formulation, len(self.jobs.present)
         self.folds = calibration_folds(data, spec.random_state) if spec.probability else None
         self.at_once = 1  # jobs that share the cache
@@ -115,7 +124,7 @@ class Trainer:
     def read(
         self, job: Job, solution: Solution, data: TrainingSet, folds: Array | None, run: Run
     ) -> Functions:
-        functions = functions_of(self.formulation, job, solution, self.jobs.classes)
+        functions = functions_of(self.formulation, job, solution, self.data)
         if folds is None:
             return functions
         operator_for = self.loop_operator(run.team)
@@ -154,7 +163,7 @@ class Trainer:
         with self._lock:
             if rough not in self._grams:
                 gram = self._make_gram(team, rough) or self.gram(team, rough=False)
-                gram.exp = plan.exponential(self.spec.solver, self.rows)
+                gram.maths = plan.elementary_functions(self.spec.solver, self.rows)
                 self._grams[rough] = gram
         return self._grams[rough]
 
@@ -171,7 +180,7 @@ class Trainer:
             layout.rows,
             self.formulation.variables_per_row,
         )
-        if len(rows) < len(gram) or (self.jobs.classes > 1 and (rows[1:] < rows[:-1]).any()):
+        if len(rows) < len(gram) or (self.jobs.sorted and (rows[1:] < rows[:-1]).any()):
             gram = gram.take(rows)
         if not job.stacked:
             return self.loop_operator(team)(gram, copies * len(rows))

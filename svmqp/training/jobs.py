@@ -27,10 +27,12 @@ class Layout(NamedTuple):
 
 
 class Jobs:
-    def __init__(self, data: TrainingSet) -> None:
+    def __init__(self, data: TrainingSet, by_class: bool) -> None:
+        """`by_class` asks for the rows of a class to be together, even with only two."""
         self.data, self.present = data, (data.weight > 0).nonzero()[0]
         self.classes = data.class_count
-        if self.classes > 1:
+        self.sorted = by_class or self.classes > 2
+        if self.sorted:
             labels = data.y[self.present]
             self.present = self.present[labels.argsort(kind="stable")]
             self.sizes = np.bincount(labels)
@@ -70,8 +72,8 @@ class Jobs:
 
     def layout(self, job: Job) -> Layout:
         if self.classes <= 2:
-            y = self.data.y[self.present] if self.classes == 1 else _SIGNS.repeat(self.sizes)
-            return Layout(self.present, np.arange(len(y)), y)
+            y = self.data.y[self.present]
+            return Layout(self.present, np.arange(len(y)), y if self.classes == 1 else _SIGNS[y])
         sides = [side[job.functions] for side in class_pairs(self.classes)]
         sizes = np.zeros_like(self.sizes)
         for side in sides:
