@@ -123,21 +123,15 @@ class BaseSVM(BaseEstimator):
             self.feature_names_in_ = fitted.feature_names
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            "version": schema.VERSION,
-            "attributes": {k: v for k, v in vars(self).items() if k not in _FROM_THE_FIT},
-            "state": schema.state_of(self._as_saved()) if "_fit" in vars(self) else None,
-        }
+        own = {name: value for name, value in vars(self).items() if name not in _FROM_THE_FIT}
+        state = schema.state_of(self._as_saved()) if "_fit" in vars(self) else None
+        return schema.to_pickle(own, state)
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
-        if pickled.get("version") != schema.VERSION:
-            raise ValueError(
-                "This pickle is of another version of svmqp. Write it with svmqp.save in the "
-                "version that made it, and open that file with svmqp.load."
-            )
-        self.__dict__.update(pickled["attributes"])
-        if pickled["state"] is not None:
-            self._restore(schema.fitted_from(self._kind, {}, pickled["state"]))
+        own, state = schema.from_pickle(pickled)
+        vars(self).update(own)
+        if state is not None:
+            self._restore(schema.fitted_from(self._kind, {}, state))
 
     # The fitted model
 

@@ -67,6 +67,8 @@ def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
 
 
 def _is_finite(X: Array) -> bool:
+    if X.size <= tuning.CONVERTED_VALUES:
+        return np.count_nonzero(np.isfinite(X)) == X.size
     parts = slices(len(X), tuning.CONVERTED_VALUES // X.shape[1])
     return all(np.isfinite(X[rows]).all() for rows in parts)
 

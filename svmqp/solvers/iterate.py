@@ -1,6 +1,7 @@
 """A feasible β together with its gradient g = t − Kβ."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,10 @@ class Iterate:
         return cls(problem, K, beta, problem.target + beta, K.weights(beta))
 
     def but(self, **changes: Any) -> "Iterate":
-        """`dataclasses.replace`, at a third of its cost."""
-        return Iterate(**{name: vars(self)[name] for name in _FIELDS} | changes)
+        """`dataclasses.replace`, at a fraction of its cost."""
+        twin = object.__new__(Iterate)
+        vars(twin).update(zip(_FIELDS, _values(self), strict=True), **changes)
+        return twin
 
     # Moving
 
@@ -174,3 +177,4 @@ class Iterate:
 
 
 _FIELDS = tuple(Iterate.__dataclass_fields__)
+_values = attrgetter(*_FIELDS)

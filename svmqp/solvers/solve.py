@@ -114,8 +114,8 @@ def _polished(point: Iterate, tol: float, run: Run) -> Iterate:
 
 def _better(first: Iterate, second: Iterate, tol: float) -> Iterate:
     def faults(point: Iterate) -> tuple[bool, float, float]:
-        # Between two good w, prefer the one that its multipliers reproduce.
-        shift = min(point.drift * point.K.magnitude.max(), tol)
+        # Between two good w, prefer the one that its multipliers reproduce, beyond rounding.
+        shift = min(point.drift * point.K.magnitude.max() - point.kernel_error.max(), tol)
         violation = point.worst_violation
         return not point.is_consistent(tol), max(violation, shift), violation
 

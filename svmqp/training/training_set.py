@@ -26,7 +26,8 @@ class TrainingSet(NamedTuple):
 def training_set(spec: Spec, X: Rows, y: Array, sample_weight: Array) -> TrainingSet:
     if not spec.formulation.has_classes:
         return TrainingSet(X, y, sample_weight, sample_weight)
-    classes = np.unique(y)
+    ordered = np.sort(y)  # for a few rows, much the quicker than `np.unique`
+    classes = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
     return _with_classes(
         spec, X, classes, classes.searchsorted(y), sample_weight, spec.class_weight
     )

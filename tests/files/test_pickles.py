@@ -111,7 +111,7 @@ def test_skops_asks_to_trust_one_class(case):
     model, rows = trained(case)
     data = skops.dumps(model)
     trusted = skops.get_untrusted_types(data=data)
-    assert [name for name in trusted if "scipy" not in name] == [f"svmqp.{type(model).__name__}"]
+    assert trusted == [f"svmqp.{type(model).__name__}"]
     assert_equal(everything(skops.loads(data, trusted), rows), everything(model, rows))
 
 
