@@ -35,7 +35,7 @@ def _slant_and_centroid(images: Images) -> tuple[Values, Values, Values]:
 
     The central moments are μ_pq = Σ I(x, y) (x − x̄)ᵖ (y − ȳ)^q.
     """
-    m00, m10, m01, m11, m02 = _moments(images)
+    m00, m10, m01, m11, m02 = _moments.sized(microseconds=images.size)(images)
     x_mean, y_mean = m10 / np.maximum(m00, 1), m01 / np.maximum(m00, 1)
     mu11 = m11 - m10 * y_mean
     mu02 = m02 - m01 * y_mean
@@ -67,7 +67,8 @@ def _sheared(images: Images, s: Values, dx: Values, dy: Values, height: int, wid
     model must not change with an upgrade. So it is done here, in float32 as OpenCV 5 does it.
     """
     sheared = np.empty((len(images), height, width), dtype=np.uint8)
-    _shear(images, np.stack([s, dx, dy], axis=1).astype(np.float32), sheared)
+    shear = _shear.sized(microseconds=8 * sheared.size)
+    shear(images, np.stack([s, dx, dy], axis=1).astype(np.float32), sheared)
     return sheared
 
 

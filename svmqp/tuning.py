@@ -188,6 +188,7 @@ SHARED_DISTANCE_FEATURES = 200  # with fewer, a distance is as quickly computed 
 # Prediction
 
 COMPILED_PREDICTION = 2**19  # kernel values: fewer would not repay loading compiled code
+UNCOMPILED_ROWS = 32  # fewer are always predicted without it, so that a service starts at once
 PREDICTED_ROWS = 64  # the fewest in a task
 PREDICTED_DECISIONS = 2**18  # the most in a task, so that they are reduced within the cache
 PREDICTED_ENTRIES = 2**20  # and the most entries of X, which a task converts to float64

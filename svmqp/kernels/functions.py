@@ -14,7 +14,17 @@ from scipy import sparse
 
 from svmqp import tuning
 from svmqp.kernels.loops import NUMPYS, Elementary, chi2_distances, city_block_distances
-from svmqp.runtime.arrays import EPS, Array, Rows, dense, slices, squared_lengths, take_columns
+from svmqp.runtime.arrays import (
+    EPS,
+    TINY,
+    Array,
+    Rows,
+    dense,
+    row_slices,
+    slices,
+    squared_lengths,
+    take_columns,
+)
 
 
 @dataclass(frozen=True)
@@ -166,11 +176,23 @@ class DistanceKernel(Kernel):
     dense_distances: ClassVar[Callable[[Array, Array], Array]]
 
     def pairwise(self, A: Rows, B: Rows, maths: Elementary = NUMPYS) -> Array:
-        exponents = self.distances(A, B)
+        few = maths is NUMPYS and A.shape[0] < tuning.UNCOMPILED_ROWS
+        exponents = self.distances(A, B, plainly=few)
         exponents *= -self.gamma
         return maths.exp(exponents)
 
-    def distances(self, A: Rows, B: Rows) -> Array:
+    @abstractmethod
+    def terms(self, x: Array, Z: Array) -> Array:
+        """d(xᵢ, zᵢ) for each row z of Z."""
+
+    def distances(self, A: Rows, B: Rows, plainly: bool = False) -> Array:
+        """`plainly` is several times slower, and compiles nothing."""
+        if plainly and not sparse.issparse(B):
+            out = np.empty((len(A), len(B)))
+            for rows in row_slices(*B.shape):
+                Z = np.ascontiguousarray(B[rows], float)
+                out[:, rows] = [self.terms(x, Z).sum(axis=1) for x in A]
+            return out
         if not sparse.issparse(B):
             return type(self).dense_distances(*(np.require(M, float, ["C", "W"]) for M in (A, B)))
         # A few sparse rows are dense on their own features. On the others, z adds just |z|.
@@ -178,7 +200,8 @@ class DistanceKernel(Kernel):
         for rows in slices(A.shape[0], tuning.SPARSE_QUERY_ROWS):
             features = np.unique(A[rows].indices)
             x, z = (dense(take_columns(M, features)) for M in (A[rows], B))
-            parts.append(self.distances(x, z) + np.maximum(lengths - np.abs(z).sum(axis=1), 0))
+            others = np.maximum(lengths - np.abs(z).sum(axis=1), 0)
+            parts.append(self.distances(x, z, plainly) + others)
         return np.vstack(parts)
 
 
@@ -187,11 +210,18 @@ class Laplacian(DistanceKernel):
 
     name, dense_distances = "laplacian", city_block_distances
 
+    def terms(self, x: Array, Z: Array) -> Array:
+        return np.abs(x - Z)
+
 
 class Chi2(DistanceKernel):
     """exp(−γ Σ (xᵢ − zᵢ)² / (xᵢ + zᵢ)), for histograms."""
 
     name, dense_distances = "chi2", chi2_distances
+
+    def terms(self, x: Array, Z: Array) -> Array:
+        difference = x - Z
+        return difference * (difference / np.maximum(x + Z, TINY))
 
     def check(self, X: Rows) -> None:
         if (smallest := (X.data if sparse.issparse(X) else X).min(initial=0)) < 0:

@@ -4,17 +4,14 @@ A *panel* is 64 rows stored feature by feature. The products of one sparse row w
 then a sum of a few lines of the panel, one line for each feature that the row has.
 """
 
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from svmqp.kernels.loops import exp_in_place
 from svmqp.runtime.arrays import Array
-from svmqp.runtime.compiler import compiled_sum, in_place, subroutine
+from svmqp.runtime.compiler import Deferred, compiled_sum, in_place, subroutine
 
 LANES = 64  # in float32: four AVX-512 registers, or eight AVX2 ones
 EXPONENTIAL = -1  # in the place of a polynomial's degree
@@ -55,6 +52,9 @@ def _combine(
     instructions, for compiled code only. `out`, `base` and `lines` are pairs (flat array, line
     number), and `which` counts from that line. `lines` is float32; the sum has the weights' type.
     """
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
 
     def emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(context.get_value_type(weights.dtype), LANES)
@@ -88,7 +88,8 @@ def _combine(
     return types.void(out, base, weights.dtype, lines, which, weights, span), emit
 
 
-combine: Any = intrinsic(_combine)  # called without the first argument
+# It is called without the first argument.
+combine: Any = Deferred(lambda: import_module("numba.extending").intrinsic(_combine))
 
 
 @in_place

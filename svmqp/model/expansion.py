@@ -104,7 +104,7 @@ class ByBlocks(Expansion):
 
     def _add(self, sums: Array, K: Array, part: slice) -> None:
         """`sums` has an axis for the row, the class of the support vector, and its opponent."""
-        if K.dtype != self.coef.dtype:
+        if K.dtype != self.coef.dtype and len(K) >= tuning.UNCOMPILED_ROWS:
             add_dots(sums[:, 0, 0], K, self.coef[part, 0])
             return
         for c, (start, stop) in enumerate(self.classes):

@@ -145,11 +145,11 @@ class Fitted:
         """`rough` says that the answer does not show the digits of the decisions."""
         model, n = self.model, X.shape[0]
         model.kernel.check(X)
-        many = n * len(model.support) >= tuning.COMPILED_PREDICTION
+        few = n < tuning.UNCOMPILED_ROWS
+        many = not few and n * len(model.support) >= tuning.COMPILED_PREDICTION
         ways = ["compiled" if many and COMPILING else "plain"]
         if model.precision == "float32" or (rough and many):
-            few = n < tuning.FEW_SAMPLES or not COMPILING
-            ways.insert(0, "few in float32" if few else "float32")
+            ways.insert(0, "few in float32" if few or not COMPILING else "float32")
         expansions = filter(None, (self._expansion(way, team) for way in ways))
         cost = next(expansions).cost
 

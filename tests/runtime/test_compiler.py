@@ -56,7 +56,9 @@ class Install:
     def run(self, first=""):
         """The loop's answer, and whether its code came from the disk."""
         code = "import svmqp.unrelated\nfrom svmqp.outer import outer\n" + first
-        return ast.literal_eval(self.python(code + "\nprint((outer(1), any(outer._cache_hits)))"))
+        return ast.literal_eval(
+            self.python(code + "\nprint((outer(1), any(outer.made._cache_hits)))")
+        )
 
 
 @pytest.fixture

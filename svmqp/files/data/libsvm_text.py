@@ -83,7 +83,8 @@ def _scan(text: Array, lead: int, indices: Array, values: Array) -> _Piece:
     most = int(np.count_nonzero(text <= scanner.CR))  # rows
     leads = np.empty(min(most * lead, len(text)))
     lines, ends = np.empty((2, most), np.int64)
-    fault, at, line, rows, left = scanner.scan(text, lead, leads, lines, ends, indices, values)
+    scan = scanner.scan.sized(microseconds=2 * len(text))
+    fault, at, line, rows, left = scan(text, lead, leads, lines, ends, indices, values)
     for start, stop, place in left:
         number = float(text[start:stop].tobytes())
         if abs(number) == np.inf:
