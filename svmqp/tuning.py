@@ -144,7 +144,9 @@ NU_FINEST = 1e-6  # of tol
 # Stacks: small problems that one compiled call solves
 
 STACK_ROWS = (2000, 2000)  # the most in one problem, of a fit within tol and of an exact one
+SHARED_ROWS = 10_000  # the most in one K for all pairs of classes: beyond, its rows are too long
 STACK_ENTRIES = 2**17  # variables of all problems: more, and classes go in tiles
+TILE_CLASSES = 6  # in a tile of larger ones, so that a job's Python serves several pairs
 TILE_CLASS_ROWS = 384  # rows in a tile of classes: two tiles' kernel stays in the cache
 HARMLESS_PADDING = 8  # rows by which a class may be over twice the smallest of its tile
 STACK_COST = 10_000  # of solving, for each variable: it decides whether threads share a stack
@@ -155,6 +157,7 @@ FETCH_ROWS = (8, 32)  # the fewest that a problem asks for at once: of many, and
 FETCH_GROWTH = 0.5  # and the most, as a share of those that it has
 FETCH_REACH = 0.05  # of the violation: a variable this near to violating may have its row fetched
 FETCH_ALL_SHARE = 0.5  # of the rows: if more are wanted at first, all of K is computed
+FETCH_ALL_VARIABLES = 256  # among many problems this small, some one needs nearly every row
 FETCH_COST = 5e6  # of a round trip for more rows; cheaper remaining rows come along at once
 SMO_DIGITS = 1e-4  # of the violation: what float32 can leave in one round
 SMO_ROUND = (100, 2)  # a block of n gets a + b·n steps, and is then shrunk again

@@ -9,13 +9,13 @@ from svmqp.estimators.base import public, store
 from svmqp.estimators.classifier import BaseClassifier
 from svmqp.kernels.choice import exact_gram
 from svmqp.kernels.gram import Gram
+from svmqp.kernels.loops import NUMPYS
 from svmqp.problem.certificate import Certificate
 from svmqp.problem.dual import Problem
 from svmqp.problem.matrices import DualQP, six_matrices
 from svmqp.runtime.arrays import dense
 from svmqp.runtime.hardware import memory_bytes
 from svmqp.runtime.team import Team
-from svmqp.solvers.plan import elementary_functions
 from svmqp.training.judging import Verdict, judge
 
 
@@ -121,7 +121,7 @@ class SVM(BaseClassifier):
             raise ValueError(f"y has {count} classes, and one dual has two. Pass the rows of two.")
         kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
         gram = exact_gram(kernel, data.X, team, columns, centre_linear=centre)
-        gram.maths = elementary_functions("qp", len(gram))
+        gram.maths = NUMPYS  # so that nothing is compiled
         return spec.formulation.problem(np.arange(len(gram)), 2.0 * data.y - 1, data.weight), gram
 
 

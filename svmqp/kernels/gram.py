@@ -9,7 +9,7 @@ import numpy as np
 from svmqp import tuning
 from svmqp.kernels.functions import Kernel
 from svmqp.kernels.loops import COMPILED, Elementary, add_rows
-from svmqp.runtime.arrays import Array, Rows, shallow_copy, slices
+from svmqp.runtime.arrays import EPS32, Array, Rows, shallow_copy, slices
 from svmqp.runtime.team import Team
 
 
@@ -43,7 +43,7 @@ class Gram(ABC):
     def float32_error(self) -> float:
         """Times ‖weights·magnitudes‖₂, a bound on the error of a sum of float32 kernel values:
         independent errors add as squares, in that sum and in the long products alike."""
-        return 2.0**-24 * max(16, self.cost**0.5)
+        return EPS32 / 2 * max(16, self.cost**0.5)
 
     def take(self, rows: Array) -> Self:
         """The Gram matrix of some of our rows."""
@@ -58,11 +58,14 @@ class Gram(ABC):
     ) -> Array:
         """Return weights @ K[rows], and write the first few of those rows to store[slots]."""
 
+    def write_rows(self, rows: Array, out: Array, team: Team) -> None:
+        """out[:] = K[rows]"""
+        self.sweep(rows, None, out, np.arange(len(rows)), team)
+
     def matrix(self, team: Team, out: Array | None = None) -> Array:
         """All of K, possibly in `out`."""
         K = np.empty((len(self), len(self)), self.dtype) if out is None else out
-        every = np.arange(len(self))
-        self.sweep(every, None, K, every, team)
+        self.write_rows(np.arange(len(self)), K, team)
         return K
 
 
@@ -113,7 +116,6 @@ class BlockGram(Gram):
         return product
 
     def write_rows(self, rows: Array, out: Array, team: Team) -> None:
-        """out[:] = K[rows]"""
         cost = len(self) * self.value_cost
         step = min(team.share(len(rows), cost), self.tile_shape(len(rows))[0])
         parts = slices(len(rows), step)

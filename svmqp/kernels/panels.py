@@ -15,7 +15,7 @@ from svmqp.kernels import panel_loops as loops
 from svmqp.kernels.functions import RBF, DotProductKernel, Kernel, Linear, Polynomial
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.panel_loops import BATCH, EXPONENTIAL, LANES, Mixing, Table
-from svmqp.runtime.arrays import Array, Rows, aligned, dense, slices
+from svmqp.runtime.arrays import Array, Rows, dense, slices
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.team import Team
 
@@ -155,7 +155,8 @@ class PanelGram(Gram):
         )
 
         def run(some: slice) -> None:
-            scratch = aligned(np.zeros, (BATCH + 1 + self.table.width) * LANES, np.float32)
+            scratch = team.workspace("panel", (BATCH + 1 + self.table.width) * LANES, np.float32)
+            scratch[BATCH * LANES :] = 0
             sweep(some.start, some.stop, scratch)
 
         cost = LANES * (len(rows) + tuning.PANEL_WRITE_ROWS) * (self.cost + tuning.PANEL_OUTER_COST)

@@ -16,10 +16,8 @@ from svmqp.kernels.pairwise import PrecomputedGram
 from svmqp.kernels.panels import PanelGram, mixing_of
 from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs
-from svmqp.runtime.arrays import EPS, Array, Rows, as_float, dense, slices, squared_lengths
+from svmqp.runtime.arrays import EPS, EPS32, Array, Rows, as_float, dense, slices, squared_lengths
 from svmqp.runtime.team import Team
-
-EPS32 = 2.0**-23
 
 
 class Expansion(ABC):

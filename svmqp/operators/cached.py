@@ -7,14 +7,13 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.kernels.choice import in_float64
+from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import add_rows
 from svmqp.kernels.panels import PanelGram
 from svmqp.operators.cache import RowCache
 from svmqp.operators.operator import Costs, Held, KernelRows, Operator
-from svmqp.runtime.arrays import Array, evenly_spread, lazy, slices
+from svmqp.runtime.arrays import EPS32, Array, evenly_spread, lazy, slices
 from svmqp.runtime.team import Team
-
-EPS32 = 2.0**-24
 
 
 class Cached(Operator):
@@ -74,13 +73,10 @@ class CachedFloat32(Cached):
     def error(self, beta: Array, mass: Any, w: Array | None) -> Array:
         """Only a guess: independent errors in the entries add up as squares."""
         terms = self.magnitude * beta
-        return self.magnitude * (EPS32 * float(terms @ terms) ** 0.5)
+        return self.magnitude * (EPS32 / 2 * float(terms @ terms) ** 0.5)
 
     def error_bounds(self, beta: Array, product: Array) -> Iterator[Array]:
-        # Without measuring: as if the errors of all the terms had the same sign.
-        terms = self.magnitude * np.abs(beta)
-        independent = self.gram.float32_error * float(terms @ terms) ** 0.5
-        yield self.magnitude * max(EPS32 * float(terms.sum()), independent)
+        yield float32_bound(self.gram, self.magnitude, beta)
         if self._per_row(beta).any():
             yield self._audit(beta, product)
 
@@ -100,6 +96,13 @@ class CachedFloat32(Cached):
         # Errors grow with a row's magnitude, but not down to nothing.
         size = np.maximum(magnitude, magnitude.mean())
         return tuning.AUDIT_SAFETY * size * np.max(np.abs(true - product[sample]) / size[sample])
+
+
+def float32_bound(gram: Gram, magnitude: Array, beta: Array) -> Array:
+    """Of the error in Kβ, without measuring: as if all the terms erred the same way."""
+    terms = magnitude * np.abs(beta)
+    independent = gram.float32_error * np.sqrt(np.vecdot(terms, terms))
+    return magnitude * np.maximum(EPS32 / 2 * terms.sum(axis=-1), independent)[..., None]
 
 
 def _largest(values: Array) -> Array:

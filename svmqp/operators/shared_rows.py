@@ -1,6 +1,7 @@
 """The operator of a stack of small problems, which share the rows of one kernel matrix."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -8,10 +9,11 @@ from scipy import sparse
 from svmqp import tuning
 from svmqp.kernels.dense import DenseGram
 from svmqp.kernels.functions import Linear
-from svmqp.kernels.gram import BlockGram
+from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import add_rows
+from svmqp.operators.cached import float32_bound
 from svmqp.operators.linear import plane_of
-from svmqp.operators.operator import Costs, Operator, Plane
+from svmqp.operators.operator import Costs, Held, Operator, Plane
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.compiler import compiled, subroutine
 from svmqp.runtime.team import Team
@@ -31,15 +33,24 @@ class Store(NamedTuple):
 class SharedRows(Operator):
     """Rows of the Gram matrix are computed once, in batches, when some problem first needs them.
 
-    `column` is the place in that matrix of each variable of each problem.
+    `column` is the place in that matrix of each variable of each problem. `for_the_loop` makes
+    the operator of one problem from its rows and its number of variables.
     """
 
-    def __init__(self, gram: BlockGram, column: Array, team: Team) -> None:
-        n = len(gram)
+    def __init__(
+        self,
+        gram: Gram,
+        column: Array,
+        team: Team,
+        for_the_loop: Callable[[Gram, int], Operator] | None = None,
+    ) -> None:
+        n, self.for_the_loop, self.approximate = len(gram), for_the_loop, gram.dtype != np.float64
         self.gram, self.column, self.team, self.known = gram, column, team, 0
         self.magnitude = np.concatenate([gram.magnitude, [0]]).take(column)
         self.costs = Costs(row=n * gram.value_cost, row_length=n, whole=False)
-        self.store = Store(np.empty((0, n)), np.full(n, -1), gram.diagonal, gram.magnitude)
+        self.store = Store(
+            np.empty((0, n), gram.dtype), np.full(n, -1), gram.diagonal, gram.magnitude
+        )
 
     def fetch(self, wanted: Array) -> None:
         """Compute the rows that `wanted` marks and, if that adds little, all the others."""
@@ -68,7 +79,7 @@ class SharedRows(Operator):
 
     def _space(self) -> Array:
         n = len(self.gram)
-        return self.team.workspace("shared rows", n * n, np.float64).reshape(n, n)
+        return self.team.workspace("shared rows", n * n, self.gram.dtype).reshape(n, n)
 
     def times(self, step: Array, likely: Array | None = None) -> Array:
         if self.known < len(self.gram):
@@ -81,6 +92,19 @@ class SharedRows(Operator):
 
     def block(self, variables: Array) -> Operator:
         raise NotImplementedError("the compiled solver forms its own blocks")
+
+    def alone(self, member: tuple[int, ...], variables: Array) -> Operator:
+        """K of one of the problems, for the working-set loop."""
+        rows = self.column[member][variables]
+        gram = self.gram.take(rows[: len(np.unique(rows))])
+        if self.for_the_loop is None:
+            return Held(gram.matrix(self.team), gram.magnitude, self.team)
+        return self.for_the_loop(gram, len(rows))
+
+    def error(self, beta: Array, mass: Any, w: Array | None) -> Array:
+        if self.approximate:
+            return float32_bound(self.gram, self.magnitude, beta)
+        return self.float64_error(mass)
 
     def plane(self, beta: Array, w: Array | None) -> Plane | None:
         Z = self.gram

@@ -84,15 +84,19 @@ class Problem:
             part, lower, upper = (
                 np.atleast_2d(a[..., group]) for a in (beta, self.lower, self.upper)
             )
-            missing, size = total - part.sum(axis=1), np.abs(part)
-            off = (np.abs(missing) > 4 * EPS * size.sum(axis=1)).nonzero()[0]
+            missing = total - part.sum(axis=1)
+            off = (np.abs(missing) > 4 * EPS * np.abs(part).sum(axis=1)).nonzero()[0]
             if not len(off):
                 continue
-            # Free variables go first, the largest in front, so that zeros stay zeros.
-            order = (-size * ((part > lower) & (part < upper)))[off].argsort(kind="stable")
-            place = off[:, None], order
-            bound = np.where(missing[:, None] > 0, upper, lower)[place]
-            filled = np.abs(bound - part[place]).cumsum(axis=1) <= np.abs(missing[off, None])
+            # Free variables go first and zeros last, so that these stay zeros if they can.
+            rank = ((part <= lower) | (part >= upper)).view(np.int8) + (part == 0)
+            order = rank[off].argsort(kind="stable")
+            for count in np.count_nonzero(part, axis=1).max() + 1, None:
+                place = off[:, None], order[:, :count]
+                bound = np.where(missing[off, None] > 0, upper[place], lower[place])
+                filled = np.abs(bound - part[place]).cumsum(axis=1) <= np.abs(missing[off, None])
+                if not filled[:, -1].any():
+                    break
             part[place] = np.where(filled, bound, part[place])
             last = off, order[np.arange(len(off)), filled[:, :-1].sum(axis=1)]
             rest = (total - part.sum(axis=1))[off]

@@ -15,6 +15,7 @@ Rows: TypeAlias = Any  # samples by rows: an array of any numeric type, or a CSR
 Value = TypeVar("Value")
 
 EPS = float(np.finfo(np.float64).eps)
+EPS32 = float(np.finfo(np.float32).eps)
 TINY = 1e-300  # stands in for a 0 that would be divided by
 CACHE_LINE = 64  # bytes
 

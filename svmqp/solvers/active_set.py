@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp import tuning
-from svmqp.runtime.arrays import EPS, TINY, Array
+from svmqp.runtime.arrays import EPS, EPS32, TINY, Array
 from svmqp.runtime.compiler import integer, lapack_routine, subroutine
 from svmqp.solvers.member import NONE, Member, Scratch, move
 
 # Where H is singular, a ridge of the size of its rounding makes the step huge. So it runs to a
 # bound, as it should. The ridge grows if that does not make H positive definite.
-FIRST_DAMPING, MORE_DAMPING, MOST_DAMPING = 8 * EPS, 100.0, 1e-8
+FIRST_DAMPING, MORE_DAMPING, MOST_DAMPING = 8, 100, 1e8  # times the precision of K
 HAND_SIZED = 4  # so few free variables are refined to the last digit, as one would get by hand
 LOWER = ord("L")
 
@@ -58,9 +58,10 @@ def active_set(
         beta[k] = member.beta[k]
         free.is_free[k] = member.lower[k] < beta[k] < member.upper[k]
     size, steps, time, moved = integer(NONE), integer(0), 0.0, 0.0  # NONE: U is out of date
-    damping, last_residual = FIRST_DAMPING, np.inf
+    eps = EPS if member.values.itemsize == 8 else EPS32
+    damping, last_residual = FIRST_DAMPING * eps, np.inf
 
-    while steps < allowed and time < budget and damping < MOST_DAMPING:
+    while steps < allowed and time < budget and damping < min(MOST_DAMPING * eps, 1):
         if size == NONE:
             size = _choose_pivots(member, free)
             if size > room:
@@ -127,7 +128,7 @@ def _curvatures(
     of_k, of_p = member.values[member.slot[k]], member.values[member.slot[p]]
     for other in range(np.uintp(start), np.uintp(stop)):
         j, q = np.uintp(column[free.variables[other]]), np.uintp(column[free.partners[other]])
-        out[other] = (of_k[j] - of_p[j]) - (of_k[q] - of_p[q])
+        out[other] = (np.float64(of_k[j]) - of_p[j]) - (np.float64(of_k[q]) - of_p[q])
     m, n = member.magnitude[k], member.magnitude[p]
     free.ridge[i] = damping * (m * m + n * n) + TINY
     out[i] += free.ridge[i]

@@ -143,11 +143,12 @@ class Iterate:
     def least_violation(self) -> Any:
         return self.conditions.violation_with(-self.error)
 
-    def tolerance(self, tol: float) -> float:
+    def tolerance(self, tol: float) -> Any:
         """`tol`, or less where the decisions span less than 1, as with a tiny C, nu or unit."""
-        if self.violation >= 1:
+        if self.beta.ndim == 1 and self.violation >= 1:
             return tol
-        return tol * min(1.0, max(np.ptp(self.problem.target - self.gradient), self.violation))
+        span = np.ptp(self.problem.target - self.gradient, axis=-1)
+        return tol * np.minimum(1.0, np.maximum(span, self.violation))
 
     def is_proven(self, tol: float) -> Any:
         """Whether the violation is within `tol` even if rounding did its worst."""

@@ -1,20 +1,30 @@
 """The one place that chooses precision, operators and engines."""
 
+import threading
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import isqrt
+from typing import Any
 
 import numpy as np
 
 from svmqp import tuning
+from svmqp.kernels.choice import exact_gram, float32_gram
+from svmqp.kernels.convexity import is_convex
 from svmqp.kernels.dense import DenseGram
-from svmqp.kernels.functions import Kernel, Linear
+from svmqp.kernels.distances import SharedDistances
+from svmqp.kernels.functions import RBF, Kernel, Linear
 from svmqp.kernels.gram import Gram
-from svmqp.kernels.loops import COMPILED, NUMPYS, Elementary
+from svmqp.kernels.loops import COMPILED, NUMPYS
+from svmqp.kernels.moments import Moments
 from svmqp.operators.cache import RowCache
 from svmqp.operators.cached import Cached, CachedFloat32
 from svmqp.operators.linear import ByFeatures, Guided
 from svmqp.operators.operator import Held, Operator, is_cheap
-from svmqp.runtime.arrays import submatrix
+from svmqp.operators.shared_rows import SharedRows
+from svmqp.runtime.arrays import Array, Rows, submatrix
 from svmqp.runtime.compiler import COMPILING
+from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.run import Run
@@ -25,29 +35,97 @@ def is_exact(rows: int) -> bool:
     return rows <= tuning.EXACT_ROWS
 
 
-def starts_in_float32(solver: str, rows: int) -> bool:
-    return solver != "qp" and not is_exact(rows)
+@dataclass
+class Plan:
+    """How the problems of one fit get their K. A copy on another machine prepares its own."""
 
+    kernel: Kernel
+    X: Rows
+    columns: Moments | None
+    rows: Array  # those that have any weight
+    solver: str
+    centre_linear: bool
+    cache_size: float | str
+    cache_share: float = 1.0  # that each problem may take
+    searching: bool = False  # whether so many fits will use K that it pays to hold more of it
+    distances: SharedDistances | None = None
+    _grams: dict[str, Gram] = field(default_factory=dict)
+    _lock: Any = field(default_factory=threading.RLock)
 
-def largest_stacked(solver: str, rows: int) -> int:
-    """The most rows of a problem that goes to the compiled solver of small ones."""
-    if solver == "qp":
-        return 0
-    return tuning.STACK_ROWS[is_exact(rows)]
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__init__(**state)  # type: ignore[misc]
 
-def elementary_functions(solver: str, rows: int) -> Elementary:
-    """A small "qp" fit compiles nothing."""
-    return NUMPYS if not COMPILING or (solver == "qp" and is_exact(rows)) else COMPILED
+    @property
+    def budget(self) -> int:
+        """Bytes for kernel values. "auto" means something else on each worker of a cluster."""
+        return int(cache_bytes(self.cache_size) * self.cache_share)
 
+    def stack_limits(self, variables_per_row: int) -> tuple[int, int]:
+        """The most rows of a problem that goes to the compiled solver of small ones, and the most
+        of a K that all pairs of classes share."""
+        if self.solver == "qp":
+            return 0, 0
+        if is_exact(len(self.rows)) and not self.searching:
+            return tuning.STACK_ROWS[1], tuning.EXACT_ROWS
+        if self.searching:  # in float64, with as much again for the rows that are held out
+            dear = self.X.shape[-1] > tuning.SEARCH_CHEAP_FEATURES
+            most = min(tuning.SEARCH_VARIABLES[dear] // variables_per_row, isqrt(self.budget // 16))
+            return most, most
+        return tuning.STACK_ROWS[0], min(tuning.SHARED_ROWS, isqrt(self.budget // 8))
 
-def check_convexity(convex: bool | None, solver: str, hard: bool, kernel: Kernel) -> None:
-    if convex is False and (solver == "qp" or hard):
-        needs, remedy = ("A hard margin", "a finite C") if hard else ('"qp"', '"smo"')
-        raise ValueError(
-            f"{needs} needs a positive semi-definite kernel, and the {kernel.name} kernel is "
-            f"indefinite on X. Use {remedy}, or another kernel."
-        )
+    def gram(self, team: Team, stacked: bool) -> Gram:
+        """Of all rows. A large fit starts in float32, where that is faster and precise enough."""
+        exact = self.solver == "qp" or is_exact(len(self.rows)) or (stacked and self.searching)
+        form = "float64" if exact else "float32"
+        with self._lock:
+            for attempt in form, "float64":
+                if gram := self._grams.get(attempt) or self._make_gram(attempt, team):
+                    break
+            assert gram is not None
+            # A small "qp" fit compiles nothing.
+            plain = not COMPILING or (self.solver == "qp" and is_exact(len(self.rows)))
+            gram.maths = NUMPYS if plain else COMPILED
+            self._grams[form] = self._grams[attempt] = gram
+        return gram
+
+    def _make_gram(self, form: str, team: Team) -> Gram | None:
+        if self.distances is not None and isinstance(self.kernel, RBF):
+            dtype = np.float64 if form == "float64" else np.float32
+            if gram := self.distances.gram(self.kernel, dtype, team):
+                return gram
+        given = self.kernel, self.X, team, self.columns
+        room = tuning.PREPARED_BYTES + cache_bytes(self.cache_size) // 4
+        if form == "float64":
+            return exact_gram(*given, centre_linear=self.centre_linear, room=room)
+        return float32_gram(*given, room)
+
+    def convexity(self, team: Team, stacked: bool, hard: bool) -> bool | None:
+        """See `is_convex`. It refuses a solver that cannot do without."""
+        gram = self.gram(team, stacked)
+        convex = self.kernel.definite or is_convex(gram, np.sort(self.rows), team)
+        if convex is False and (self.solver == "qp" or hard):
+            needs, remedy = ("A hard margin", "a finite C") if hard else ('"qp"', '"smo"')
+            raise ValueError(
+                f"{needs} needs a positive semi-definite kernel, and the {self.kernel.name} kernel "
+                f"is indefinite on X. Use {remedy}, or another kernel."
+            )
+        return convex
+
+    def operator(self, rows: Array, column: Array, stacked: bool, team: Team) -> Operator:
+        """K of the problems whose variables have these places among these rows."""
+        gram = self.gram(team, stacked)
+        if len(rows) < len(gram) or np.count_nonzero(rows[1:] < rows[:-1]):
+            gram = gram.take(rows)
+
+        def for_the_loop(gram: Gram, variables: int) -> Operator:
+            return operator_for(gram, variables, self.budget, team)
+
+        if not stacked:
+            return for_the_loop(gram, len(column))
+        return SharedRows(gram, column, team, for_the_loop)
 
 
 def operator_for(gram: Gram, variables: int, cache_bytes: int, team: Team) -> Operator:

@@ -144,7 +144,7 @@ def _survey(
     is content where it is.
 
     Returns the violation, the span of the decisions, the rounding in that violation, Σ|β|·m, the
-    number of free variables and of other violators, and the strongest pull of one whose row is not known.
+    numbers of free variables and of other violators, and the strongest pull of a row not known.
     """
     _, slot, _, magnitude, lower, upper, ends, beta, g = member
     violation, least, most, mass, unknown = 0.0, np.inf, -np.inf, 0.0, 0.0
@@ -281,7 +281,7 @@ def _smo(
             if (slot[k] == NONE) | (pull[k] <= -tuning.STACK_REACH * violation):
                 continue
             if size == part_ends[group]:  # float32 gets differences from this variable's numbers
-                b, offset = g[k], offset if size else values[slot[k], column[0]]
+                b, offset = g[k], offset if size else np.float64(values[slot[k], column[0]])
             part[size], part_lower[size], part_upper[size] = beta[k], lower[k], upper[k]
             part_g[size], part_diagonal[size] = g[k] - b, diagonal[column[k]] - offset
             chosen[size], slots[size], rows[size], columns[size] = k, NONE, slot[k], column[k]

@@ -22,7 +22,10 @@ class Goal(NamedTuple):
     convex: bool | None = True  # whether it is along feasible steps; None: not known
     max_iter: float = np.inf
     deadline: float = np.inf  # on the clock of time.time, which a cluster shares
-    margin: Callable[[Iterate], Any] | None = None  # if that is an unknown, which `tol` could blur
+    margin: Callable[..., Any] | None = None  # the formulation's, if `tol` could blur it
+
+    def margin_at(self, point: Iterate) -> Any:
+        return self.margin and self.margin(point.problem, point.conditions.intercepts)
 
 
 @dataclass

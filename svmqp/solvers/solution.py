@@ -48,7 +48,7 @@ def _status(point: Iterate, goal: Goal, limit: Any) -> Any:
     proven, best = np.asarray(point.is_proven(goal.tol)), "optimal" if goal.convex else "stationary"
     stopped = limit != ""
     if goal.margin is not None:  # within tol, but stopped before a thin margin was told from zero
-        proven = proven & ~(stopped & (goal.margin(point) <= 2 * point.violation))
+        proven = proven & ~(stopped & (goal.margin_at(point) <= 2 * point.violation))
     if proven.all():
         return best
     # What is left of the violation, or of w − Σβx, may be nothing but rounding.

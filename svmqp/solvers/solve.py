@@ -50,7 +50,7 @@ def is_sharp(point: Iterate, goal: Goal) -> Any:
     """False while a margin that is itself an unknown is so thin that the violation blurs it."""
     if goal.margin is None:
         return np.True_
-    resolved = tuning.NU_RESOLUTION * goal.margin(point)
+    resolved = tuning.NU_RESOLUTION * goal.margin_at(point)
     return point.violation < np.maximum(resolved, point.kernel_error.max(axis=-1))
 
 

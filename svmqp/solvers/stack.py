@@ -3,15 +3,13 @@
 The answers are judged as any others are. One that is not proven goes to the working-set loop.
 """
 
-from collections.abc import Callable
 from threading import get_ident
 from typing import Any
 
 import numpy as np
 
 from svmqp import tuning
-from svmqp.kernels.gram import Gram
-from svmqp.operators.operator import Operator, Plane
+from svmqp.operators.operator import Plane
 from svmqp.operators.shared_rows import PADDING, SharedRows
 from svmqp.runtime.arrays import Array, slices
 from svmqp.solvers.iterate import Iterate
@@ -22,11 +20,9 @@ from svmqp.solvers.solution import Solution, solution_at
 from svmqp.solvers.solve import is_sharp, solve
 
 UNLIMITED = 2**31 - 1  # steps
-OperatorFor = Callable[[Gram, int], Operator]
 
 
-def solve_stack(start: Iterate, run: Run, operator_for: OperatorFor) -> Solution:
-    """`operator_for` gives the loop its K, from the rows of one problem and its size."""
+def solve_stack(start: Iterate, run: Run) -> Solution:
     goal = run.goal
     point, tally = descend_stack(start, tuning.EXACT if goal.exact else goal.tol, run)
     converged, iterations = tally["state"] == CONVERGED, tally["iterations"]
@@ -40,18 +36,14 @@ def solve_stack(start: Iterate, run: Run, operator_for: OperatorFor) -> Solution
     history[:, 1, 2] = point.violation
     solution = solution_at(point, goal, limit, "smo", iterations, history.reshape(-1, 3))
 
-    proven = point.worst_violation <= goal.tol
-    done = proven & is_sharp(point, goal) & (converged | (not goal.exact))
+    proven = point.worst_violation <= (
+        point.tolerance(goal.tol) if point.K.approximate else goal.tol
+    )
+    done = proven & converged if goal.margin is None else proven & converged & is_sharp(point, goal)
     if solution.plane is not None and goal.exact:  # a linear problem can do better than its K
         done = done & (point.error.max(axis=-1) <= tuning.BLURRED_ERROR)
     done = done | (limit != "")
-    if done.all():
-        return solution
-    # Where rounding has swamped an answer, it is a worse start than the first.
-    beta = np.where(
-        (proven | (point.error.max(axis=-1) < goal.tol))[..., None], point.beta, start.beta
-    )
-    return _with_the_loop(solution, beta, np.argwhere(~done), run, operator_for)
+    return solution if done.all() else _with_the_loop(solution, start.beta, np.argwhere(~done), run)
 
 
 def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]:
@@ -76,6 +68,7 @@ def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]
             scratches[thread] = scratch_for(size, run.team)
         return advance(K.store, *arrays, *settings, scratches[thread])
 
+    wanted[:] = size <= tuning.FETCH_ALL_VARIABLES and len(tallies) > size  # few rows have no use
     K.fetch(wanted)
     step = run.team.share(len(tallies), tuning.STACK_COST * size)
     parts = [[array[some] for array in (*rows, tallies)] for some in slices(len(tallies), step)]
@@ -89,9 +82,7 @@ def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]
     return point, tally
 
 
-def _with_the_loop(
-    solution: Solution, start: Array, members: Array, run: Run, operator_for: OperatorFor
-) -> Solution:
+def _with_the_loop(solution: Solution, start: Array, members: Array, run: Run) -> Solution:
     """The same solution, with some of its problems solved again, each on its own."""
     point, K, problem = solution.point, solution.point.K, solution.point.problem
     assert isinstance(K, SharedRows)
@@ -102,11 +93,14 @@ def _with_the_loop(
     for member in map(tuple, members):
         variables = (K.column[member] != PADDING).nonzero()[0]
         totals = [np.broadcast_to(total, norms.shape)[member] for total in problem.totals]
-        part, gram = problem.part(variables, totals, member), K.gram
-        operator = operator_for(gram.take(np.unique(K.column[member][variables])), len(part))
+        first = Iterate.at_zero(problem.part(variables, totals, member), K.alone(member, variables))
+        if first.K.approximate:  # g is good, and may only need its error measured
+            first = first.but(beta=beta[member][variables], gradient=gradient[member][variables])
+        else:  # where rounding has swamped an answer, it is a worse start than the first
+            swamped = not error[member].max() < run.goal.tol
+            first = first.moved((start if swamped else beta)[member][variables])
         steps = int(solution.certificate["iterations"][member])
-        own = Run(run.goal, run.team, run.progress, run.warm, steps, ["smo"])
-        found = solve(Iterate.at_zero(part, operator).moved(start[member][variables]), own)
+        found = solve(first, Run(run.goal, run.team, run.progress, run.warm, steps, ["smo"]))
 
         place: Any = (*member, variables)
         beta[place], gradient[place] = found.point.beta, found.point.gradient

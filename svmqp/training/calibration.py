@@ -16,7 +16,7 @@ from svmqp.solvers.loop import descend
 from svmqp.solvers.run import Run
 from svmqp.solvers.smo import SMO
 from svmqp.solvers.solve import solve
-from svmqp.solvers.stack import CONVERGED, OperatorFor, descend_stack, solve_stack
+from svmqp.solvers.stack import CONVERGED, descend_stack, solve_stack
 from svmqp.training.training_set import TrainingSet
 
 NO_FOLD = -1
@@ -56,7 +56,6 @@ def calibrate(
     data: TrainingSet,
     folds: Array,
     run: Run,
-    operator_for: OperatorFor,
 ) -> Array:
     """The sigmoid, from each row's decision by a model that has not seen it.
 
@@ -86,9 +85,7 @@ def calibrate(
             kept = 1 - np.vecdot(alpha, held_out) / alpha.sum(axis=-1)
             half = np.minimum(totals[1] * kept, np.minimum(*problem.sums(cap)))
             totals = -half, half
-        point = _roughly(
-            part.carried_to(replace(problem, cap=cap, totals=totals)), run, operator_for
-        )
+        point = _roughly(part.carried_to(replace(problem, cap=cap, totals=totals)), run)
         gradient[..., near] = point.gradient
         unseen = decisions_at(formulation, whole, gradient, point.conditions.intercepts)
         decisions[..., near] = np.where(held_out, unseen[..., near], decisions[..., near])
@@ -119,7 +116,7 @@ def _near_margin(solved: Iterate, run: Run) -> tuple[Any, Iterate]:
     return near, Iterate(block.problem, shared, block.beta, block.gradient)
 
 
-def _roughly(start: Iterate, outer: Run, operator_for: OperatorFor) -> Iterate:
+def _roughly(start: Iterate, outer: Run) -> Iterate:
     """Solve to a tolerance so coarse that no precision needs checking."""
     tol = tuning.CALIBRATION_TOL
     run = Run(
@@ -128,7 +125,7 @@ def _roughly(start: Iterate, outer: Run, operator_for: OperatorFor) -> Iterate:
     if isinstance(start.K, SharedRows):
         point, tally = descend_stack(start, tol, run)
         settled = (tally["state"] == CONVERGED).all()
-        return point if settled else solve_stack(start, run, operator_for).point
+        return point if settled else solve_stack(start, run).point
     if run.goal.solver != "qp":
         start, converged = descend(start, SMO, tol, run)
         if converged or start.K.approximate:

@@ -14,7 +14,7 @@ import numpy as np
 from svmqp import tuning
 from svmqp.kernels.distances import SharedDistances
 from svmqp.kernels.functions import RBF, Kernel, Precomputed
-from svmqp.kernels.gram import BlockGram, Gram
+from svmqp.kernels.gram import BlockGram
 from svmqp.kernels.moments import Moments
 from svmqp.model.fitted import REGRESSORS, Fitted
 from svmqp.operators.shared_rows import SharedRows
@@ -122,7 +122,9 @@ class CrossValidation:
         dear = len(self.kernels) > 2 and max(features, default=0) > tuning.SHARED_DISTANCE_FEATURES
         if dear and type(self.kernels[0]) is RBF and self.columns and 8 * n**2 <= budget // 2:
             self.distances, budget = SharedDistances(self.data.X, self.columns), budget - 8 * n**2
-        self.share = budget / cache_bytes(self.spec.cache_size) / min(team.threads, len(parts))
+        self.share = (
+            budget / max(1, cache_bytes(self.spec.cache_size)) / min(team.threads, len(parts))
+        )
 
         def finished(index: int, result: tuple[Array, Array]) -> None:
             cells = np.s_[:, parts[index].gamma, parts[index].folds]
@@ -134,13 +136,15 @@ class CrossValidation:
             fan_out(self._part, parts, team, progress, finished)
 
     def _part(self, part: Part, team: Team, progress: Progress) -> tuple[Array, Array]:
-        megabytes = self.share * cache_bytes(self.spec.cache_size) / 2**20
-        spec = self.spec._replace(C=self.Cs[0], cache_size=megabytes, probability=False)
-        trainer = _GridTrainer(
-            spec, self.data, self.kernels[part.gamma], self.columns, self.deadline
-        )
-        trainer.distances = self.distances
-        jobs, folds = trainer.split(), range(len(self.folds))[part.folds]
+        spec, kernel = self.spec._replace(C=self.Cs[0]), self.kernels[part.gamma]
+        search: dict[str, Any] = {
+            "searching": True,
+            "cache_share": self.share,
+            "distances": self.distances,
+        }
+        trainer = Trainer(spec, self.data, kernel, self.columns, team, self.deadline, **search)
+        jobs, folds = trainer.jobs, range(len(self.folds))[part.folds]
+        test_kernels: dict[int, Array] = {}
         paths = [self._path(trainer, job, folds, team, progress) for job in jobs]
         # Jobs take turns with this thread's cache; a lone one can be scored as it goes.
         by_C = zip(*(paths if len(paths) == 1 else map(list, paths)), strict=True)
@@ -154,7 +158,9 @@ class CrossValidation:
                     scores[c, fold], unproven[c, fold] = scores[c - 1, fold], unproven[c - 1, fold]
                     continue
                 last[fold] = outcomes
-                trial, unproven[c, fold] = self._trial(trainer, c, fold, outcomes, team)
+                trial, unproven[c, fold] = self._trial(
+                    trainer, c, fold, outcomes, test_kernels, team
+                )
                 scores[c, fold] = self.score(trial)
         return scores[:, part.folds], unproven[:, part.folds]
 
@@ -162,7 +168,7 @@ class CrossValidation:
         self, trainer: Trainer, job: Job, folds: range, team: Team, progress: Progress
     ) -> Iterator[list[Outcome | None]]:
         """For each C in turn, the job's outcome in each fold."""
-        layout, goal = trainer.jobs.layout(job), trainer.goal(team)._replace(exact=False)
+        layout, goal = trainer.pairs.layout(job), trainer.goal
         K, remember = trainer.operator(job, layout, team), len(self.folds) <= tuning.FEW_FOLDS
         if isinstance(K, SharedRows):  # so many fits will need nearly every row
             K.fetch(np.ones(len(layout.rows), bool))
@@ -174,8 +180,7 @@ class CrossValidation:
             problem = problem_of(self.spec._replace(C=C).formulation, layout, data.weight)
             run = Run(goal, team, progress, warm=bool(start.beta.any()))
             start = start.carried_to(problem, growth)
-            operator_for = trainer.loop_operator(team)
-            return solve_stack(start, run, operator_for) if job.stacked else solve(start, run), run
+            return solve_stack(start, run) if job.stacked else solve(start, run), run
 
         for c, C in enumerate(self.Cs):
             growth = C / self.Cs[c - 1] if c else 1.0
@@ -203,7 +208,7 @@ class CrossValidation:
                     ):
                         final[fold] = outcome  # C does not bind, so a larger one changes nothing
                 outcomes.append(outcome)
-                where = partial("C={:g}, gamma={:.3g}".format, C, trainer.kernel.gamma)
+                where = partial("C={:g}, gamma={:.3g}".format, C, trainer.plan.kernel.gamma)
                 progress.advance(where, len(job.functions))
             yield outcomes
 
@@ -212,8 +217,8 @@ class CrossValidation:
 
     def _held_out(self, trainer: Trainer, point: Iterate, fold: int) -> Array | None:
         """The gradient has the decisions of one problem's rows, but not of those of weight 0."""
-        rows = trainer.jobs.present
-        complete = trainer.jobs.classes <= 2 and len(rows) == len(self.data.y)
+        rows = trainer.pairs.present
+        complete = trainer.pairs.classes <= 2 and len(rows) == len(self.data.y)
         if not complete or self.spec.probability or self.spec.kind == "OneClassSVM":
             return None
         decisions, b = np.empty(len(rows)), point.conditions.intercepts
@@ -223,10 +228,16 @@ class CrossValidation:
         return decisions[self.folds.test[fold]]
 
     def _trial(
-        self, trainer: "_GridTrainer", c: int, fold: int, outcomes: list[Any], team: Team
+        self,
+        trainer: Trainer,
+        c: int,
+        fold: int,
+        outcomes: list[Any],
+        kept: dict[int, Array],
+        team: Team,
     ) -> tuple[Trial, bool]:
         """And whether it has fallen short of `tol`."""
-        data, test, kernel = self.folds.training(fold), self.folds.test[fold], trainer.kernel
+        data, test, kernel = self.folds.training(fold), self.folds.test[fold], trainer.plan.kernel
         chosen: dict[str, Any] = {"C": self.Cs[c]} | (
             {"gamma": kernel.gamma} if kernel.has_gamma else {}
         )
@@ -249,48 +260,24 @@ class CrossValidation:
         def predictions() -> Array:
             if outcomes[0] is not None and (decisions := outcomes[0].decisions) is not None:
                 return decisions if spec.kind in REGRESSORS else data.classes[(decisions > 0) * 1]  # type: ignore[index]
-            K = None if outcomes[0] is None else trainer.test_kernel(fold, test, team)
+            K = None if outcomes[0] is None else self._test_kernel(trainer, fold, kept, team)
             model, X = (fitted(), data.X[test]) if K is None else (fitted(Precomputed()), K)
             return model.predict(X, team, spec.break_ties, spec.probability)
 
         statuses = {status for table in certificates for status in table["status"].flat}
         return Trial(fold, test, fitted, predictions), not statuses.issubset(PROVEN)
 
-
-class _GridTrainer(Trainer):
-    """So many fits use its kernel that it soon pays to hold a larger one whole."""
-
-    distances: SharedDistances | None = None
-
-    def split(self) -> list[Job]:
-        dear = self.data.X.shape[-1] > tuning.SEARCH_CHEAP_FEATURES
-        most = tuning.SEARCH_VARIABLES[dear] // self.formulation.variables_per_row
-        most = min(most, int((cache_bytes(self.spec.cache_size) / 16) ** 0.5))
-        jobs = self.jobs.split(0 if self.spec.solver == "qp" else most, most)
-        self.all_stacked, self._holds_all = (
-            all(job.stacked for job in jobs),
-            len(self.data.y) <= most,
-        )
-        self._test_kernels: dict[int, Array] = {}
-        return jobs
-
-    def _make_gram(self, team: Team, rough: bool) -> Gram | None:
-        if self.distances is not None and isinstance(self.kernel, RBF):
-            gram = self.distances.gram(self.kernel, np.float32 if rough else np.float64, team)
-            if gram is not None:
-                return gram
-        return super()._make_gram(team, rough)
-
-    def test_kernel(self, fold: int, test: Array, team: Team) -> Array | None:
+    def _test_kernel(
+        self, trainer: Trainer, fold: int, kept: dict[int, Array], team: Team
+    ) -> Array | None:
         """Between a fold's test rows and all rows, if there is room to keep it for every C."""
-        gram = self.gram(team, rough=False) if self._holds_all else None
-        if not isinstance(gram, BlockGram) or not self.kernel.has_gamma:
-            return None
-        if fold not in self._test_kernels:
-            if sum(map(len, self._test_kernels.values())) + len(test) > len(gram):
-                return None
-            self._test_kernels[fold] = gram.block(gram.own(test))
-        return self._test_kernels[fold]
+        plan, test, n = trainer.plan, self.folds.test[fold], len(self.data.y)
+        room = n <= plan.stack_limits(1)[1] and sum(map(len, kept.values())) + len(test) <= n
+        if fold not in kept and room and plan.kernel.has_gamma:
+            gram = plan.gram(team, stacked=True)
+            assert isinstance(gram, BlockGram)
+            kept[fold] = gram.block(gram.own(test))
+        return kept.get(fold)
 
 
 def held_out_predictions(

@@ -1,36 +1,31 @@
 """The one fit, behind the estimators and the commands alike."""
 
-import threading
 from typing import Any
 
 import numpy as np
 
 from svmqp import tuning
-from svmqp.kernels.choice import exact_gram, float32_gram
-from svmqp.kernels.convexity import is_convex
 from svmqp.kernels.functions import Kernel
-from svmqp.kernels.gram import BlockGram, Gram
-from svmqp.kernels.moments import Moments, is_wide
+from svmqp.kernels.moments import Moments
 from svmqp.model.fitted import Fitted
 from svmqp.operators.operator import Operator
-from svmqp.operators.shared_rows import PADDING, SharedRows
+from svmqp.operators.shared_rows import PADDING
 from svmqp.problem.dual import Problem
 from svmqp.problem.formulations import Formulation
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.fan_out import cluster, fan_out
-from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
-from svmqp.solvers import plan
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.loop import move_in_time
+from svmqp.solvers.plan import Plan, is_exact
 from svmqp.solvers.run import Goal, Run
 from svmqp.solvers.solution import Solution
 from svmqp.solvers.solve import solve
 from svmqp.solvers.stack import solve_stack
 from svmqp.training.assembly import Assembly, Functions, earlier_beta, functions_of
 from svmqp.training.calibration import calibrate, calibration_folds
-from svmqp.training.jobs import Job, Jobs, Layout
+from svmqp.training.jobs import Job, Layout, Pairs
 from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet
 
@@ -39,9 +34,8 @@ def fit(spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None = None
     """`earlier` is a model to start from."""
     deadline = spec.deadline()
     kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
-    trainer = Trainer(spec, data, kernel, columns, deadline, earlier)
-    jobs = trainer.split()
-    assembly = Assembly(spec, data)
+    trainer = Trainer(spec, data, kernel, columns, team, deadline, earlier)
+    assembly, jobs = Assembly(spec, data), trainer.jobs
 
     def finished(_: int, functions: Functions | None) -> None:
         if functions is not None:
@@ -51,13 +45,17 @@ def fit(spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None = None
         if len(jobs) == 1:
             finished(0, trainer.train(jobs[0], team, progress))
         else:
-            trainer.goal(team)  # which prepares the kernel, on all threads
-            fan_out(trainer.train, jobs, team, progress, finished, trainer.repays_threads)
+            # Threads would only queue for the interpreter if cvxopt is done with each pair at once.
+            tiny = (
+                spec.solver == "qp"
+                and 2 * len(data.y) < tuning.THREADED_PAIR_ROWS * data.class_count
+            )
+            fan_out(trainer.train, jobs, team, progress, finished, threads=not tiny)
     return assembly.fitted(kernel)
 
 
 class Trainer:
-    """What the jobs of a fit share. A copy on another machine prepares its own kernel."""
+    """What the jobs of a fit share. `search` has the settings of a cross-validation's `Plan`."""
 
     def __init__(
         self,
@@ -65,134 +63,69 @@ class Trainer:
         data: TrainingSet,
         kernel: Kernel,
         columns: Moments | None,
-        deadline: float = np.inf,
+        team: Team,
+        deadline: float,
         earlier: Fitted | None = None,
+        **search: Any,
     ) -> None:
-        self.spec, self.data, self.kernel, self.columns = spec, data, kernel, columns
-        self.deadline, self.earlier, self.jobs = (
-            deadline,
-            earlier,
-            Jobs(data, spec.formulation.finds_margin),
+        self.data, self.earlier, self.formulation = data, earlier, spec.formulation
+        formulation, self.folds = self.formulation, None
+        if spec.probability and not search:
+            self.folds = calibration_folds(data, spec.random_state)
+        self.pairs = Pairs(data, by_class=formulation.finds_margin)
+        rows, centre = self.pairs.present, formulation.sums_to_zero
+        self.plan = Plan(
+            kernel, data.X, columns, rows, spec.solver, centre, spec.cache_size, **search
         )
-        self.formulation, self.rows = spec.formulation, len(self.jobs.present)
-        self.folds = calibration_folds(data, spec.random_state) if spec.probability else None
-        self.at_once = 1  # jobs that share the cache
-        self.__setstate__({})
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._grams: dict[bool, Gram] = {}
-        self._goal: Goal | None = None
-        self._lock = threading.RLock()
-
-    def split(self) -> list[Job]:
-        stacked, shared = plan.largest_stacked(self.spec.solver, self.rows), tuning.EXACT_ROWS
-        if is_wide(self.data.X):  # each small sparse product has a large overhead
-            shared = int((cache_bytes(self.spec.cache_size) / 8) ** 0.5)
-        jobs = self.jobs.split(stacked, shared if cluster() is None else 0)
-        self.at_once, self.all_stacked = len(jobs), all(job.stacked for job in jobs)
-        # Threads would only queue for the interpreter if cvxopt is done with each pair at once.
-        small = self.rows < tuning.THREADED_PAIR_ROWS * self.jobs.classes / 2
-        self.repays_threads = bool(stacked) or not small
-        return jobs
+        stacked, shared = self.plan.stack_limits(formulation.variables_per_row)
+        self.jobs = self.pairs.jobs(stacked, shared if search or cluster() is None else 0)
+        if not search:
+            self.plan.cache_share = 1 / min(team.threads, len(self.jobs))
+        self.goal = Goal(
+            solver=spec.solver,
+            tol=spec.tol,
+            exact=is_exact(len(rows)) and not search,
+            definite=kernel.definite,
+            convex=self.plan.convexity(team, self.jobs[0].stacked, spec.hard),
+            max_iter=np.inf if spec.max_iter == -1 else spec.max_iter,
+            deadline=deadline,
+            margin=formulation.margin if formulation.finds_margin else None,
+        )
 
     def train(self, job: Job, team: Team, progress: Progress) -> Functions | None:
         """The job's decision functions; None if there is no time for them."""
-        run = Run(self.goal(team), team, progress, warm=self.earlier is not None)
-        if self.at_once > 1 and run.overdue():
+        run = Run(self.goal, team, progress, warm=self.earlier is not None)
+        if len(self.jobs) > 1 and run.overdue():
             return None
-        layout = self.jobs.layout(job)
+        layout = self.pairs.layout(job)
         problem = problem_of(self.formulation, layout, self.data.weight)
         start = Iterate.at_zero(problem, self.operator(job, layout, team))
         if self.earlier is None:
             beta = problem.first_point()
         else:
             beta = problem.feasible(earlier_beta(self.earlier, self.data, job, problem))
-        start = move_in_time(start, beta, run) if beta.any() else start
+        if np.count_nonzero(beta):
+            start = move_in_time(start, beta, run)
 
-        solution = (
-            solve_stack(start, run, self.loop_operator(team)) if job.stacked else solve(start, run)
-        )
+        solution = solve_stack(start, run) if job.stacked else solve(start, run)
 
         functions = self.read(job, solution, self.data, self.folds, run)
         progress.advance(run.describe, len(job.functions))
         return functions
 
+    def operator(self, job: Job, layout: Layout, team: Team) -> Operator:
+        column = np.concatenate([layout.column] * self.formulation.variables_per_row, axis=-1)
+        return self.plan.operator(layout.rows, column, job.stacked, team)
+
     def read(
         self, job: Job, solution: Solution, data: TrainingSet, folds: Array | None, run: Run
     ) -> Functions:
+        """With `folds`, the functions also get their sigmoids."""
         functions = functions_of(self.formulation, job, solution, self.data)
         if folds is None:
             return functions
-        operator_for = self.loop_operator(run.team)
-        sigmoids = calibrate(self.formulation, solution.point, data, folds, run, operator_for)
+        sigmoids = calibrate(self.formulation, solution.point, data, folds, run)
         return functions._replace(sigmoids=sigmoids.reshape(-1, 2))
-
-    def goal(self, team: Team) -> Goal:
-        if self._goal is None:
-            spec, formulation = self.spec, self.formulation
-            gram = self.gram(team, rough=not self.all_stacked)
-            convex = (
-                is_convex(gram, np.sort(self.jobs.present), team)
-                if not self.kernel.definite
-                else True
-            )
-            plan.check_convexity(convex, spec.solver, spec.hard, self.kernel)
-
-            def margin(point: Iterate) -> Any:
-                return formulation.margin(point.problem, point.conditions.intercepts)
-
-            self._goal = Goal(
-                solver=spec.solver,
-                tol=spec.tol,
-                exact=plan.is_exact(self.rows),
-                definite=self.kernel.definite,
-                convex=convex,
-                max_iter=np.inf if spec.max_iter == -1 else spec.max_iter,
-                deadline=self.deadline,
-                margin=margin if formulation.finds_margin else None,
-            )
-        return self._goal
-
-    def gram(self, team: Team, rough: bool) -> Gram:
-        """Of all rows. It is in float32 only if `rough`, and the plan and the data allow that."""
-        rough = rough and plan.starts_in_float32(self.spec.solver, self.rows)
-        with self._lock:
-            if rough not in self._grams:
-                gram = self._make_gram(team, rough) or self.gram(team, rough=False)
-                gram.maths = plan.elementary_functions(self.spec.solver, self.rows)
-                self._grams[rough] = gram
-        return self._grams[rough]
-
-    def _make_gram(self, team: Team, rough: bool) -> Gram | None:
-        X, room = self.data.X, tuning.PREPARED_BYTES + cache_bytes(self.spec.cache_size) // 4
-        if rough:
-            return float32_gram(self.kernel, X, team, self.columns, room)
-        centre = self.formulation.sums_to_zero
-        return exact_gram(self.kernel, X, team, self.columns, centre_linear=centre, room=room)
-
-    def operator(self, job: Job, layout: Layout, team: Team) -> Operator:
-        gram, rows, copies = (
-            self.gram(team, rough=not job.stacked),
-            layout.rows,
-            self.formulation.variables_per_row,
-        )
-        if len(rows) < len(gram) or (self.jobs.sorted and (rows[1:] < rows[:-1]).any()):
-            gram = gram.take(rows)
-        if not job.stacked:
-            return self.loop_operator(team)(gram, copies * len(rows))
-        assert isinstance(gram, BlockGram)
-        return SharedRows(gram, np.concatenate([layout.column] * copies, axis=-1), team)
-
-    def loop_operator(self, team: Team) -> Any:
-        def operator_for(gram: Gram, variables: int) -> Operator:
-            budget = cache_bytes(self.spec.cache_size) // min(team.threads, self.at_once)
-            return plan.operator_for(gram, variables, budget, team)
-
-        return operator_for
 
 
 def problem_of(formulation: Formulation, layout: Layout, weight: Array) -> Problem:

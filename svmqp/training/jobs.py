@@ -26,30 +26,33 @@ class Layout(NamedTuple):
     y: Array  # targets; or −1 for the first class of a pair, and +1 for the second
 
 
-class Jobs:
+class Pairs:
+    """The pairs of classes of a training set. With two classes or none, there is one problem."""
+
     def __init__(self, data: TrainingSet, by_class: bool) -> None:
         """`by_class` asks for the rows of a class to be together, even with only two."""
         self.data, self.present = data, (data.weight > 0).nonzero()[0]
         self.classes = data.class_count
-        self.sorted = by_class or self.classes > 2
-        if self.sorted:
+        if by_class or self.classes > 2:
             labels = data.y[self.present]
             self.present = self.present[labels.argsort(kind="stable")]
             self.sizes = np.bincount(labels)
 
-    def split(self, stacked_rows: int, shared_rows: int) -> list[Job]:
+    def jobs(self, stacked_rows: int, shared_rows: int) -> list[Job]:
         """Problems of up to `stacked_rows` are stacked, and share one K of up to `shared_rows`."""
         if self.classes <= 2:
             return [Job(np.zeros(1, np.intp), len(self.present) <= stacked_rows)]
         first, second = class_pairs(self.classes)
         pairs, largest = np.arange(len(first)), int(self.sizes.max())
-        together = len(self.present) <= (shared_rows if stacked_rows else 0)
+        together = (
+            len(self.present) <= shared_rows and np.sort(self.sizes)[-2:].sum() <= stacked_rows
+        )
         if together and 2 * largest * len(pairs) <= tuning.STACK_ENTRIES:
             return [Job(pairs, True)]
         small = self.sizes[first] + self.sizes[second] <= stacked_rows
         jobs = [Job(pair, False) for pair in pairs[~small, None]]
         if small.any():  # one stack for each two tiles of classes
-            tile, pairs = self._tiles(), pairs[small]
+            tile, pairs = self._tiles(shared_rows // 2), pairs[small]
             a, b = tile[first[pairs]], tile[second[pairs]]
             key = np.minimum(a, b) * self.classes + np.maximum(a, b)
             order = key.argsort(kind="stable")
@@ -57,13 +60,14 @@ class Jobs:
             jobs += [Job(stack, True) for stack in np.split(pairs[order], cuts)]
         return jobs
 
-    def _tiles(self) -> Array:
+    def _tiles(self, most_rows: int) -> Array:
         """The tile of each class. Classes of a like size go together, to spare padding."""
         tile, count, rows, smallest = np.empty(self.classes, np.intp), 0, 0, 0
         for c in self.sizes.argsort(kind="stable").tolist():
             size = int(self.sizes[c])
             if (
-                rows + size > tuning.TILE_CLASS_ROWS
+                rows + size
+                > max(tuning.TILE_CLASS_ROWS, min(tuning.TILE_CLASSES * size, most_rows))
                 or size > 2 * smallest + tuning.HARMLESS_PADDING
             ):
                 count, rows, smallest = count + 1, 0, size
