@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -25,6 +26,7 @@ integer: Any = np.intp
 COMPILING = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("0", "")
 INTERPRETED_MICROSECONDS = 150_000  # for each loop: less than Numba takes just to load
 
+pauses: list[tuple[float, float]] = []
 _machine_code = partial(import_module, "svmqp.runtime.machine_code")
 
 
@@ -36,7 +38,7 @@ class Deferred:
 
     def __getattr__(self, name: str) -> Any:
         if name == "made":  # of two threads that come at once, both get the first's
-            return vars(self).setdefault(name, self.make())
+            return vars(self).setdefault(name, timed(self.make))
         raise AttributeError(name)
 
     @property
@@ -72,6 +74,23 @@ class Loop(Deferred):
         to more than compiled code costs to load. Both must give the very same result."""
         self.spent += microseconds
         return self if self.spent > INTERPRETED_MICROSECONDS else _quiet(self.interpreted())
+
+
+def seconds_compiling(since: float) -> float:
+    """That this process has spent on loading Numba and compiling, from that `time.time` on."""
+    total = 0.0
+    for start, end in sorted(pauses) if pauses and pauses[-1][1] > since else ():
+        total, since = total + max(0, end - max(start, since)), max(since, end)
+    return total
+
+
+def timed(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call it, and note the pause."""
+    start = time.time()
+    try:
+        return function(*arguments)
+    finally:
+        pauses.append((start, time.time()))
 
 
 def _quiet(function: Callable[..., Any]) -> Any:

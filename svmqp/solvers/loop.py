@@ -6,7 +6,7 @@ from svmqp import tuning
 from svmqp.runtime.arrays import TINY, Array
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.run import Answer, Engine, Run
-from svmqp.solvers.separability import require_separable_near
+from svmqp.solvers.separability import require_separable
 from svmqp.solvers.working_set import WorkingSet
 
 
@@ -46,7 +46,7 @@ def descend(
         answer = engine.solve(block, tolerance, working_set.budget, run)
         setback = working_set.learn(point, block, answer, run.iterations - before)
         if setback and point.problem.hard and not run.limit_reached():
-            require_separable_near(point, block)
+            require_separable(block)
 
         # 4. Update the gradient.
         better = _improved(point, variables, block, answer)
@@ -80,7 +80,7 @@ def move_in_time(point: Iterate, beta: Array, run: Run, w: Array | None = None) 
     """
     movers = (beta != point.beta).nonzero()[-1]
     parts = int(len(movers) * point.K.costs.row // tuning.TASK_COST[1])
-    if parts < 2 or run.goal.deadline == np.inf or point.w is not None or beta.ndim > 1:
+    if parts < 2 or run.seconds_left() == np.inf or point.w is not None or beta.ndim > 1:
         return point.moved(beta, w)
     start = point
     for done in range(1, parts + 1):

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.runtime.arrays import Array
+from svmqp.runtime.compiler import seconds_compiling
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
@@ -21,7 +22,7 @@ class Goal(NamedTuple):
     definite: bool = True  # whether K is known to be positive semi-definite
     convex: bool | None = True  # whether it is along feasible steps; None: not known
     max_iter: float = np.inf
-    deadline: float = np.inf  # on the clock of time.time, which a cluster shares
+    time_limit: tuple[float, float] = (np.inf, np.inf)  # from when, by time.time, and for how long
     margin: Callable[..., Any] | None = None  # the formulation's, if `tol` could blur it
 
     def margin_at(self, point: Iterate) -> Any:
@@ -56,11 +57,16 @@ class Run:
         self.progress.show(self.describe)
         if self.iterations >= self.goal.max_iter:
             return "max_iter"
-        return "time_limit" if time.time() >= self.goal.deadline else ""
+        return "time_limit" if self.seconds_left() <= 0 else ""
+
+    def seconds_left(self) -> float:
+        """Compiling is not counted, or the first fit after installing would have no time at all."""
+        started, seconds = self.goal.time_limit
+        return started + seconds + seconds_compiling(started) - time.time()
 
     def overdue(self) -> bool:
         """Whether there is not even time left to make the model usable."""
-        return time.time() >= self.goal.deadline + tuning.GRACE_SECONDS
+        return self.seconds_left() <= -tuning.GRACE_SECONDS
 
     def steps_left(self, wanted: float) -> int:
         return int(min(wanted, self.goal.max_iter - self.iterations))

@@ -21,12 +21,19 @@ SHORT_PROOF = 32  # rows: nobody checks a longer one by hand
 SWAMPED = 1 / 16  # rounding in g, beside a margin of 1
 
 
-def require_separable_near(point: Iterate, block: Iterate) -> None:
-    """Try the block on which an engine has failed."""
-    require_separable(block)
+def require_separable_where_densest(point: Iterate) -> None:
+    """Try the rows around the place where the multipliers crowd most.
+
+    A radial kernel tells any rows apart in theory. In float64 it fails on close ones first.
+    """
+    K, count = point.K, tuning.CROWDED_ROWS
+    if point.w is None and not K.approximate and len(point.beta) > count:
+        centre = int(K.times(np.abs(point.beta)).argmax())
+        distances = K.diagonal - 2 * K.times(np.eye(1, len(point.beta), centre)[0])
+        require_separable(point.block(np.sort(distances.argsort()[:count])), count**3)
 
 
-def require_separable(block: Iterate) -> None:
+def require_separable(block: Iterate, cost: int | None = None) -> None:
     """Raise `NotSeparableError` if the rows of this block already rule out a hard margin."""
     problem, linear = block.problem, block.w is not None
     if block.K.approximate:  # too coarse to judge; the fit goes on in float64
@@ -35,7 +42,7 @@ def require_separable(block: Iterate) -> None:
 
     # NNLS cannot be interrupted, so give it no more than a fraction of a second's work.
     (present,) = problem.cap.nonzero()
-    count = min(len(present), tuning.SEPARABILITY_COST // max(1, features.shape[1]) ** 2)
+    count = min(len(present), (cost or tuning.SEPARABILITY_COST) // max(1, features.shape[1]) ** 2)
     if count <= features.shape[1] and (count < len(present) or not linear):
         return
     rows = present[evenly_spread(len(present), count)]

@@ -12,7 +12,11 @@ from svmqp.solvers.polish import POLISH, snapped
 from svmqp.solvers.qp import QP
 from svmqp.solvers.run import Goal, Run
 from svmqp.solvers.screening import screened_primal
-from svmqp.solvers.separability import require_resolved, require_separable
+from svmqp.solvers.separability import (
+    require_resolved,
+    require_separable,
+    require_separable_where_densest,
+)
 from svmqp.solvers.smo import SMO
 from svmqp.solvers.solution import Solution, solution_at
 from svmqp.solvers.working_set import choose, slacks_of
@@ -20,7 +24,7 @@ from svmqp.solvers.working_set import choose, slacks_of
 
 def solve(point: Iterate, run: Run, refinement: float = 1.0) -> Solution:
     """Go from `point` to the optimum within `tol`, times `refinement`."""
-    goal, tol, done = run.goal, refinement * run.goal.tol, False
+    goal, tol, done, tried = run.goal, refinement * run.goal.tol, False, False
     if point.K.approximate:
         point, done = _approximately(point, tol, run)
 
@@ -35,6 +39,9 @@ def solve(point: Iterate, run: Run, refinement: float = 1.0) -> Solution:
             point = _finished(snapped(point), converged, tol, run)
         if done := bool(point.is_proven(tol) or run.limit_reached()):
             break
+        if point.problem.hard and not tried and run.seconds_left() > tuning.CROWDED_SECONDS:
+            tried = True
+            require_separable_where_densest(point)
 
     if point.problem.hard and not done:
         require_separable(point.block(choose(point, slacks_of(point), *tuning.SEPARABILITY_BLOCK)))

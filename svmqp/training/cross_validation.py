@@ -109,7 +109,7 @@ class CrossValidation:
     ) -> None:
         self.spec, self.folds, self.kernels, self.columns = spec, folds, kernels, columns
         self.Cs, self.score, self.scores, self.data = Cs, score, scores, folds.data
-        self.deadline = spec.deadline()
+        self.clock = spec.clock()
         self.unproven = np.zeros(scores.shape, bool)
         self.distances: SharedDistances | None = None
 
@@ -142,7 +142,7 @@ class CrossValidation:
             "cache_share": self.share,
             "distances": self.distances,
         }
-        trainer = Trainer(spec, self.data, kernel, self.columns, team, self.deadline, **search)
+        trainer = Trainer(spec, self.data, kernel, self.columns, team, self.clock, **search)
         jobs, folds = trainer.jobs, range(len(self.folds))[part.folds]
         test_kernels: dict[int, Array] = {}
         paths = [self._path(trainer, job, folds, team, progress) for job in jobs]

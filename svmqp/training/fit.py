@@ -32,9 +32,9 @@ from svmqp.training.training_set import TrainingSet
 
 def fit(spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None = None) -> Fitted:
     """`earlier` is a model to start from."""
-    deadline = spec.deadline()
+    clock = spec.clock()
     kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
-    trainer = Trainer(spec, data, kernel, columns, team, deadline, earlier)
+    trainer = Trainer(spec, data, kernel, columns, team, clock, earlier)
     assembly, jobs = Assembly(spec, data), trainer.jobs
 
     def finished(_: int, functions: Functions | None) -> None:
@@ -64,7 +64,7 @@ class Trainer:
         kernel: Kernel,
         columns: Moments | None,
         team: Team,
-        deadline: float,
+        clock: tuple[float, float],
         earlier: Fitted | None = None,
         **search: Any,
     ) -> None:
@@ -88,7 +88,7 @@ class Trainer:
             definite=kernel.definite,
             convex=self.plan.convexity(team, self.jobs[0].stacked, spec.hard),
             max_iter=np.inf if spec.max_iter == -1 else spec.max_iter,
-            deadline=deadline,
+            time_limit=clock,
             margin=formulation.margin if formulation.finds_margin else None,
         )
 

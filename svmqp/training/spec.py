@@ -64,9 +64,9 @@ class Spec(NamedTuple):
             *(np.inf if (value := getattr(self, name)) is None else value for name in names)
         )
 
-    def deadline(self) -> float:
-        """Of a fit that starts now."""
-        return np.inf if self.time_limit is None else time.time() + self.time_limit
+    def clock(self) -> tuple[float, float]:
+        """The start and the allowed seconds of a fit that starts now. A cluster shares this clock."""
+        return time.time(), self.time_limit or np.inf
 
     def kernel_on(self, X: Rows, weight: Array, team: Team) -> tuple[Kernel, Moments | None]:
         """The kernel with its parameters settled, and the moments of X if they were needed."""
