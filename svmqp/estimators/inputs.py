@@ -11,7 +11,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from svmqp import tuning
-from svmqp.kernels.given import check_kernel_matrix
 from svmqp.runtime.arrays import Array, Rows, slices
 
 
@@ -34,8 +33,6 @@ def samples(estimator: Any, X: Any, reset: bool) -> Rows:
             X.sum_duplicates()
     elif reset:
         estimator.n_features_in_ = X.shape[1]
-    if reset and estimator.kernel == "precomputed":
-        check_kernel_matrix(X)
     return X
 
 

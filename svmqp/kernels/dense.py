@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from svmqp import tuning
 from svmqp.kernels.functions import DotProductKernel, Linear
 from svmqp.kernels.gram import BlockGram
 from svmqp.kernels.moments import Moments
@@ -45,7 +46,9 @@ class DenseGram(BlockGram):
         def prepare(rows: slice) -> Array:
             return self._prepare(X[rows], None if self.stored is None else self.stored[rows])[1]
 
-        squares = np.concatenate(team.map(prepare, row_slices(*X.shape)))
+        squares = np.concatenate(
+            team.map(prepare, row_slices(*X.shape), X.shape[0] * X.shape[1] * tuning.PASS_COST)
+        )
         self.magnitude, self.diagonal = kernel.magnitude(squares), kernel.diagonal(squares)
 
     def _fits(self, count: int) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from svmqp import tuning
 from svmqp.kernels.functions import UserKernel
 from svmqp.runtime.arrays import Array, Rows, as_float, dense, slices
+from svmqp.runtime.team import Team
 
 # Shares of the largest value that count as rounding. Users' kernels have often been in float32.
 FUNCTION_SLACK, MATRIX_SLACK = 1e-4, 1e-5
@@ -56,18 +57,19 @@ def user_kernel(function: Callable[..., Any], X: Rows) -> UserKernel:
     ) from reasons[0]
 
 
-def check_kernel_matrix(K: Array) -> None:
+def check_kernel_matrix(K: Array, team: Team | None = None) -> None:
     if K.shape[0] != K.shape[1]:
         raise ValueError(
             f'With kernel="precomputed", X must be the square matrix of kernel values between '
             f"the training rows. Its shape is {K.shape}."
         )
-    parts = slices(len(K), isqrt(tuning.CACHE_VALUES) // 2)
+    parts = slices(len(K), isqrt(tuning.CACHE_VALUES))
     allowed = MATRIX_SLACK * max(float(np.abs(K.diagonal()).max()), float(np.abs(K[0]).max()))
-    for k, rows in enumerate(parts):
+
+    def check(k: int) -> None:
+        rows = parts[k]
         for columns in parts[k:]:
-            with np.errstate(over="ignore"):
-                difference = np.subtract(K[rows, columns], K[columns, rows].T, dtype=float)
+            difference = np.subtract(K[columns, rows].T, K[rows, columns], dtype=float)
             if np.abs(difference, out=difference).max() > allowed:
                 i, j = np.argwhere(difference > allowed)[0] + (rows.start, columns.start)
                 raise ValueError(
@@ -75,3 +77,5 @@ def check_kernel_matrix(K: Array) -> None:
                     f"{K[i, j]:g} and X[{j}, {i}] is {K[j, i]:g}. Pass the kernel between the "
                     "training rows and themselves, or (X + X.T) / 2."
                 )
+
+    (team or Team()).map(check, range(len(parts)), cost=K.size * tuning.LOOKUP_COST / 2)

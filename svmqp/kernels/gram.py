@@ -123,11 +123,7 @@ class BlockGram(Gram):
         def write(part: slice) -> None:
             self._block_into(self.own(rows[part]), out[part])
 
-        if len(rows) * cost > tuning.FIRST_TASK_COST or team.started:
-            team.map(write, parts)
-        else:
-            for part in parts:
-                write(part)
+        team.map(write, parts, len(rows) * cost)
 
     def _block_into(self, queries: Any, out: Array) -> None:
         out[:] = self.block(queries)
@@ -143,11 +139,6 @@ class BlockGram(Gram):
             K[rows, : rows.stop] = strip = self.block(self.own(rows), slice(rows.stop))
             K[: rows.start, rows] = strip[:, : rows.start].T
 
-        strips = slices(n, tuning.TILE_ROWS if n > 8 * tuning.TILE_ROWS else tuning.TILE_ROWS // 2)[
-            ::-1
-        ]
-        for some in (
-            [strips] if n * n * self.value_cost > 2 * tuning.FIRST_TASK_COST else zip(strips)
-        ):
-            team.map(fill, some)
+        strips = slices(n, min(tuning.TILE_ROWS, n // 4))[::-1]
+        team.map(fill, strips, n * n * self.value_cost / 2)
         return K

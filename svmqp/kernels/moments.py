@@ -35,7 +35,8 @@ def moments(X: Rows, weights: Array, team: Team) -> Moments:
         first = weights[rows] @ shifted
         return np.array([first, weights[rows] @ np.square(shifted, out=shifted)])
 
-    first, second = sum(team.map(sums, row_slices(*X.shape))) / weights.sum()
+    cost = X.shape[0] * X.shape[1] * tuning.PASS_COST
+    first, second = sum(team.map(sums, row_slices(*X.shape), cost)) / weights.sum()
     return Moments(origin + first, np.maximum(second - first**2, 0))
 
 

@@ -71,13 +71,13 @@ class ByBlocks(Expansion):
         self.classes = list(
             pairwise([0, *np.cumsum(model.counts).tolist()] if several else [0, len(gram)])
         )
-        self.pair_coef = model.pair_coef() if several else None
+        self.pair_coef = model.pair_coef().astype(gram.dtype) if several else None
         self.cost = (1 + len(gram)) * (gram.cost + tuning.OUTER_COST) * self.coef.itemsize / 4
         self.error = _error(model, gram, self.pair_coef)
 
     def __call__(self, X: Rows, team: Team) -> tuple[Array, Any]:
         gram, n = self.gram, X.shape[0]
-        if n < tuning.FEW_SAMPLES and n * len(gram) < tuning.PREDICTED_ENTRIES:
+        if n < tuning.FEW_SAMPLES or len(self.classes) > tuning.MANY_CLASSES:
             queries = gram.queries(X)
             K = gram.block(queries)
             sums = K @ self.coef if self.pair_coef is None else (self.pair_coef @ K.T).T
@@ -132,7 +132,7 @@ def _error(model: Model, gram: Gram, pair_coef: Any) -> Array:
     A radial kernel fades, so only samples near a support vector, and of its magnitude, count.
     """
     size = gram.magnitude ** (2 if model.kernel.radial else 1)
-    coef = np.abs(model.coef) if pair_coef is None else abs(pair_coef)
+    coef = np.abs(model.coef) if pair_coef is None else abs(pair_coef).astype(float)
     if gram.dtype == np.float64:  # the worst case, of our sums and of the definition's
         return 2 * EPS * (len(gram) + gram.cost * max(1, model.kernel.degree) + 1) * (coef @ size)
     # Independent errors add as squares. Repeated rows all err the same way, and so add up.
@@ -153,7 +153,16 @@ def in_float64(model: Model, maths: Elementary, team: Team) -> Expansion:
 def in_float32(model: Model, maths: Elementary, few: bool, team: Team) -> Expansion | None:
     """None if the model has no use for it. `few` says that the samples will be."""
     usable = model.w is None and len(model.support) and model.kernel.definite
-    gram = float32_gram(model.kernel, model.vectors, team, panels=not few) if usable else None
+    gram = (
+        float32_gram(
+            model.kernel,
+            model.vectors,
+            team,
+            panels=not few and len(model.counts) <= tuning.MANY_CLASSES,
+        )
+        if usable
+        else None
+    )
     if isinstance(gram, PanelGram):
         return ByPanels(model, gram)
     if isinstance(gram, BlockGram):

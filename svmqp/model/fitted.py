@@ -156,9 +156,16 @@ class Fitted:
         def read(rows: slice) -> Array:
             return self._settled(X[rows] if rows != slice(0, n) else X, team, reading, ways)
 
-        step = min(team.share(n, cost), tuning.PREDICTED_DECISIONS // len(model.intercept))
-        step = min(max(step, tuning.PREDICTED_ROWS), tuning.PREDICTED_ENTRIES * n // max(1, X.size))
-        parts = team.map(read, slices(n, step))
+        least, usual = tuning.PREDICTED_ROWS
+        in_cache = max(least, tuning.PREDICTED_DECISIONS // len(model.intercept))
+        step = min(
+            max(team.share(n, cost), usual),
+            in_cache,
+            tuning.PREDICTED_ENTRIES * n // max(1, X.size),
+        )
+        parts = team.map(
+            read, slices(n, step), n * (cost + tuning.LOOKUP_COST * len(model.intercept))
+        )
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _settled(self, X: Rows, team: Team, reading: Reading, ways: list[str]) -> Array:

@@ -25,7 +25,7 @@ def _sides(classes: int) -> Any:
     first, second = class_pairs(classes)
     identity = sparse.eye_array(classes, format="csr", dtype=np.float32)
     sides = identity[first] - identity[second]
-    return sides.toarray() if classes <= tuning.DENSE_VOTE_CLASSES else sides
+    return sides.toarray() if classes <= tuning.MANY_CLASSES else sides
 
 
 def votes(decisions: Array, classes: int) -> Array:

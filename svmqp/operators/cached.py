@@ -1,7 +1,7 @@
 """The operator of a large problem, whose K is never held whole."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from svmqp.kernels.loops import add_rows
 from svmqp.kernels.panels import PanelGram
 from svmqp.operators.cache import RowCache
 from svmqp.operators.operator import Costs, Held, KernelRows, Operator
-from svmqp.runtime.arrays import EPS32, Array, evenly_spread, lazy, slices
+from svmqp.runtime.arrays import EPS32, Array, Rows, evenly_spread, lazy, slices
 from svmqp.runtime.team import Team
 
 
@@ -49,12 +49,15 @@ class Cached(Operator):
             return OnDemand(self.gram.take(rows), self.team)
         return Held(self.cache.block(rows), self.magnitude[variables], self.team)
 
-    def take(self, variables: Array) -> Self:
+    def take(self, variables: Array) -> Operator:
+        return type(self)(*self._part(variables))
+
+    def _part(self, variables: Array) -> tuple[RowCache, Array]:
         """Its rows are as short as it is small."""
         rows, row = np.unique(self.row[variables], return_inverse=True)
         if len(rows) == len(row):
             rows, row = self.row[variables], np.arange(len(row))
-        return type(self)(self.cache.lend(self.gram.take(rows)), row)
+        return self.cache.lend(self.gram.take(rows)), row
 
 
 class CachedFloat32(Cached):
@@ -82,20 +85,57 @@ class CachedFloat32(Cached):
 
     def _audit(self, beta: Array, product: Array) -> Array:
         """A bound on the error of each entry of Kβ, from recomputing a few of them in float64."""
-        gram, magnitude, coef = self.gram, self.magnitude, self._per_row(beta)
-        support = (coef != 0).nonzero()[0]
+        magnitude = self.magnitude
         heavy = [_largest(magnitude), _largest(magnitude * np.abs(beta))]
         sample = np.concatenate([evenly_spread(len(beta), tuning.AUDIT_SPREAD_ROWS), *heavy])
-        samples = gram.X[gram.rows[self.row[sample]]]
-
-        def share(part: slice) -> Array:
-            exact = in_float64(gram, support[part], self.team)
-            return exact.block(exact.queries(samples)) @ coef[support[part]]
-
-        true = sum(self.team.map(share, slices(len(support), tuning.AUDIT_VECTORS)))
+        true = self._exactly(self.gram.X[self.gram.rows[self.row[sample]]], self._per_row(beta))
         # Errors grow with a row's magnitude, but not down to nothing.
         size = np.maximum(magnitude, magnitude.mean())
         return tuning.AUDIT_SAFETY * size * np.max(np.abs(true - product[sample]) / size[sample])
+
+    def _exactly(self, samples: Rows, coef: Array) -> Any:
+        """Σ coefᵢ k(xᵢ, sample) in float64."""
+        support = (coef != 0).nonzero()[0]
+
+        def share(part: slice) -> Array:
+            exact = in_float64(self.gram, support[part], self.team)
+            return exact.block(exact.queries(samples)) @ coef[support[part]]
+
+        return sum(self.team.map(share, slices(len(support), tuning.AUDIT_VECTORS)))
+
+
+class WithFarRows(CachedFloat32):
+    """A radial kernel's float32 error grows with the square of a row's distance from the rest, but
+    stays with that row. So the few far ones get their part of each product in float64."""
+
+    def __init__(self, cache: RowCache, row: Array) -> None:
+        super().__init__(cache, row)
+        gram, limit = self.gram, self._limit(self.gram)
+        self.far = (self.magnitude > limit).nonzero()[0]
+        self.samples = gram.X[gram.rows[row[self.far]]]
+        self.magnitude = np.minimum(self.magnitude, limit)
+        self.costs = self.costs._replace(whole=False)  # a block's rows would stand in for ours
+
+    @staticmethod
+    def _limit(gram: Gram) -> float:
+        """The magnitude beyond which a row is far."""
+        near = int((1 - tuning.FAR_SHARE) * len(gram))
+        return float(np.partition(gram.magnitude, near)[near])
+
+    @classmethod
+    def suits(cls, gram: Gram) -> bool:
+        if not gram.kernel.radial or len(gram) <= tuning.HELD_VARIABLES:
+            return False
+        return gram.magnitude.max() > max(tuning.FAR_MAGNITUDE, tuning.FAR_RATIO * cls._limit(gram))
+
+    def times(self, step: Array, likely: Array | None = None) -> Array:
+        product = super().times(step, likely)
+        product[self.far] = self._exactly(self.samples, self._per_row(step))
+        return product
+
+    def take(self, variables: Array) -> Operator:
+        part = self._part(variables)
+        return (WithFarRows if self.suits(part[0].gram) else CachedFloat32)(*part)
 
 
 def float32_bound(gram: Gram, magnitude: Array, beta: Array) -> Array:

@@ -57,7 +57,13 @@ class Loop(Deferred):
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
         # Now, not on first use: by then an upgrade may have replaced the files that we run.
         source = _source_digest(function.__module__)
-        super().__init__(lambda: _machine_code().dispatcher(function, source, options))
+
+        def make() -> Any:
+            dispatcher = _machine_code().dispatcher(function, source, options)
+            dispatcher.compile = partial(timed, dispatcher.compile)
+            return dispatcher
+
+        super().__init__(make)
         self.function, self.spent = function, 0
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:

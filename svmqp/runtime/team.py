@@ -102,9 +102,9 @@ class Team:
                 _blas.limit()
 
     @property
-    def started(self) -> bool:
-        """Whether there are threads already, which take less time to wake than to start."""
-        return self._pool is not None
+    def _least_cost(self) -> float:
+        """Threads take less time to wake than to start."""
+        return tuning.TASK_COST[0] if self._pool else tuning.FIRST_TASK_COST
 
     def check(self) -> None:
         """Leave a long computation if another thread has failed or seen Ctrl-C."""
@@ -113,9 +113,8 @@ class Team:
 
     def share(self, items: int, cost: float) -> int:
         """How many items make a task, if each has that cost."""
-        even, (least, most) = -(-items // (2 * self.threads - 2 or 1)), tuning.TASK_COST
-        least = least if self._pool else tuning.FIRST_TASK_COST
-        return max(1, int(min(max(even, least / cost), most / cost)))
+        even = -(-items // (2 * self.threads - 2 or 1))
+        return max(1, int(min(max(even, self._least_cost / cost), tuning.TASK_COST[1] / cost)))
 
     def workspace(self, purpose: str, size: int, dtype: Any) -> Array:
         """Memory that is this thread's until it asks again for that purpose.
@@ -142,10 +141,15 @@ class Team:
                 small = {k: a for k, a in spaces.items() if len(a) <= tuning.WORKSPACE_BYTES}
                 _spare_workspaces.append(small)
 
-    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Run `task` on each item. A task may call `map` again: idle threads then help it."""
-        if len(items) == 1:
-            return [task(items[0])]
+    def map(
+        self, task: Callable[[Item], Result], items: Sequence[Item], cost: float = np.inf
+    ) -> list[Result]:
+        """Run `task` on each item, and on several threads if their `cost` in all repays that.
+
+        A task may call `map` again: idle threads then help it.
+        """
+        if len(items) == 1 or cost < self._least_cost:
+            return [task(item) for item in items]
         results: list[Any] = [None] * len(items)
         waiting = iter(range(len(items)))
 

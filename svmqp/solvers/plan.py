@@ -18,7 +18,7 @@ from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import COMPILED, NUMPYS
 from svmqp.kernels.moments import Moments
 from svmqp.operators.cache import RowCache
-from svmqp.operators.cached import Cached, CachedFloat32
+from svmqp.operators.cached import Cached, CachedFloat32, WithFarRows
 from svmqp.operators.linear import ByFeatures, Guided
 from svmqp.operators.operator import Held, Operator, is_cheap
 from svmqp.operators.shared_rows import SharedRows
@@ -134,7 +134,8 @@ def operator_for(gram: Gram, variables: int, cache_bytes: int, team: Team) -> Op
     if isinstance(gram, DenseGram) and isinstance(gram.kernel, Linear):
         return ByFeatures(gram.take(row) if twice else gram, team)
     if gram.dtype == np.float32:
-        return CachedFloat32(RowCache(gram, cache_bytes, team), row)
+        kind = WithFarRows if WithFarRows.suits(gram) else CachedFloat32
+        return kind(RowCache(gram, cache_bytes, team), row)
     if is_cheap(variables, gram.cost):
         K = gram.matrix(team)
         return Held(submatrix(K, row) if twice else K, gram.magnitude[row], team)

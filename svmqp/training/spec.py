@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp.kernels.functions import KERNELS, DotProductKernel, Kernel
-from svmqp.kernels.given import user_kernel
+from svmqp.kernels.functions import KERNELS, Kernel, Precomputed
+from svmqp.kernels.given import check_kernel_matrix, user_kernel
 from svmqp.kernels.moments import Moments, is_large_sparse, moments, scale_gamma
 from svmqp.problem import formulations
 from svmqp.problem.formulations import Formulation
@@ -73,7 +73,8 @@ class Spec(NamedTuple):
         if callable(self.kernel):
             return user_kernel(self.kernel, X), None
         kind, gamma = KERNELS[self.kernel], self.gamma
-        if not (kind.has_gamma or issubclass(kind, DotProductKernel)):
+        if kind is Precomputed:
+            check_kernel_matrix(X, team)
             return kind(), None
         kind().check(X)
         columns = None if is_large_sparse(X) else moments(X, weight, team)
