@@ -129,7 +129,7 @@ class BaseSVM(BaseEstimator):
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         own, state = schema.from_pickle(pickled)
-        vars(self).update(own)
+        self.__dict__.update(own)
         if state is not None:
             self._restore(schema.fitted_from(self._kind, {}, state))
 

@@ -62,7 +62,20 @@ class ByWeights(Expansion):
         return dense(X @ self.w) + self.intercept, self.error * np.sqrt(entries @ entries)
 
 
-class ByBlocks(Expansion):
+class OfKernelValues(Expansion):
+    gram: Any
+    error: Array
+    reach: float
+
+    def _with_error(self, values: Array, magnitude: Any) -> tuple[Array, Any]:
+        if not self.gram.kernel.radial:
+            return values, self.error * magnitude
+        if self.reach < np.inf:
+            values[magnitude[:, 0] > self.reach] = np.nan  # which leaves them to the next way
+        return values, self.error
+
+
+class ByBlocks(OfKernelValues):
     """Blocks of kernel values, times each class's coefficients."""
 
     def __init__(self, model: Model, gram: BlockGram) -> None:
@@ -73,7 +86,8 @@ class ByBlocks(Expansion):
         )
         self.pair_coef = model.pair_coef().astype(gram.dtype) if several else None
         self.cost = (1 + len(gram)) * (gram.cost + tuning.OUTER_COST) * self.coef.itemsize / 4
-        self.error = _error(model, gram, self.pair_coef)
+        self.error, self.reach = _error(model, gram, self.pair_coef), _reach(gram)
+        self.needs_size = not gram.kernel.radial or self.reach < np.inf
 
     def __call__(self, X: Rows, team: Team) -> tuple[Array, Any]:
         gram, n = self.gram, X.shape[0]
@@ -81,8 +95,8 @@ class ByBlocks(Expansion):
             queries = gram.queries(X)
             K = gram.block(queries)
             sums = K @ self.coef if self.pair_coef is None else (self.pair_coef @ K.T).T
-            size = 1 if gram.kernel.radial else gram.query_magnitude(queries, K)[:, None]
-            return sums + self.intercept, self.error * size
+            size = gram.query_magnitude(queries, K)[:, None] if self.needs_size else 1
+            return self._with_error(sums + self.intercept, size)
 
         sums, size = np.zeros((n, len(self.classes), self.coef.shape[1])), np.zeros((n, 1))
         height, width = gram.tile_shape(n)
@@ -92,13 +106,14 @@ class ByBlocks(Expansion):
                 team.check()
                 K = gram.block(queries, part)
                 self._add(sums[rows], K, part)
-                if not gram.kernel.radial:
+                if self.needs_size:
                     size[rows, 0] = np.maximum(size[rows, 0], gram.query_magnitude(queries, K))
-        error = self.error if gram.kernel.radial else self.error * size
         if len(self.classes) == 1:
-            return sums[:, 0] + self.intercept, error
+            return self._with_error(sums[:, 0] + self.intercept, size)
         first, second = class_pairs(len(self.classes))
-        return sums[:, first, second - 1] + sums[:, second, first] + self.intercept, error
+        return self._with_error(
+            sums[:, first, second - 1] + sums[:, second, first] + self.intercept, size
+        )
 
     def _add(self, sums: Array, K: Array, part: slice) -> None:
         """`sums` has an axis for the row, the class of the support vector, and its opponent."""
@@ -111,19 +126,28 @@ class ByBlocks(Expansion):
                 sums[:, c] += K[:, start - part.start : stop - part.start] @ self.coef[start:stop]
 
 
-class ByPanels(Expansion):
+class ByPanels(OfKernelValues):
     """Float32 kernel values that are added up while they are in the cache."""
 
     def __init__(self, model: Model, gram: PanelGram) -> None:
         coef = model.pair_coef()
         self.gram, self.intercept, self.error = gram, model.intercept, _error(model, gram, coef)
+        self.reach = _reach(gram)
         self.cuts, self.mixing = gram.cuts(np.arange(len(gram))), mixing_of(coef)
         self.cost = len(gram) * (gram.cost + tuning.PANEL_OUTER_COST)
 
     def __call__(self, X: Rows, team: Team) -> tuple[Array, Any]:
         sums, size = self.gram.expand(X, self.cuts, self.mixing, team)
-        error = self.error if self.gram.kernel.radial else self.error * size[:, None]
-        return sums + self.intercept, error
+        return self._with_error(sums + self.intercept, size[:, None])
+
+
+def _reach(gram: Gram) -> float:
+    """The largest magnitude of a sample that a radial kernel may take in float32. It matters only
+    if there are far support vectors for a far sample to be near."""
+    if gram.dtype == np.float64 or not gram.kernel.radial:
+        return np.inf
+    reach = max(tuning.FAR_MAGNITUDE, 2 * tuning.FAR_RATIO * float(np.median(gram.magnitude)))
+    return reach if gram.magnitude.max() > reach else np.inf
 
 
 def _error(model: Model, gram: Gram, pair_coef: Any) -> Array:

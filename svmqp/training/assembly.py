@@ -137,7 +137,7 @@ class Assembly:
 
     def fitted(self, kernel: Kernel) -> Fitted:
         spec, data, table = self.spec, self.data, self.certificates
-        support = self.coef.any(axis=0).nonzero()[0]
+        support = np.flatnonzero(self.coef.any(axis=0))
         counts = np.array([len(support)], np.int32)
         if data.classes is not None:
             labels = data.y[support]

@@ -65,7 +65,7 @@ class Spec(NamedTuple):
         )
 
     def clock(self) -> tuple[float, float]:
-        """The start and the allowed seconds of a fit that starts now. A cluster shares this clock."""
+        """The start and the allowed seconds of a fit that starts now, on a cluster's clock too."""
         return time.time(), self.time_limit or np.inf
 
     def kernel_on(self, X: Rows, weight: Array, team: Team) -> tuple[Kernel, Moments | None]:
