@@ -79,7 +79,7 @@ def move_in_time(point: Iterate, beta: Array, run: Run, w: Array | None = None) 
     rest: g is then an estimate, good for an intercept but for no certificate.
     """
     movers = (beta != point.beta).nonzero()[-1]
-    parts = int(len(movers) * point.K.costs.row // tuning.TASK_COST[1])
+    parts = int(len(movers) * min(1, point.K.costs.row / tuning.TASK_COST[1]))
     if parts < 2 or run.seconds_left() == np.inf or point.w is not None or beta.ndim > 1:
         return point.moved(beta, w)
     start = point

@@ -243,7 +243,8 @@ class CrossValidation:
         )
         spec = self.spec._replace(parameters=self.spec.parameters | chosen, **chosen)
         if outcomes[0] is None:  # its pairs are not those of the whole
-            cold = fit(spec._replace(verbose=False), data, team)
+            with Team() as own:  # ours holds the search's kernel in its workspace
+                cold = fit(spec._replace(verbose=False), data, own)
             assert cold.evidence is not None
             certificates = [cold.evidence.certificates]
         else:

@@ -78,7 +78,9 @@ class Trainer:
             kernel, data.X, columns, rows, spec.solver, centre, spec.cache_size, **search
         )
         stacked, shared = self.plan.stack_limits(formulation.variables_per_row)
-        self.jobs = self.pairs.jobs(stacked, shared if search or cluster() is None else 0)
+        if callable(spec.kernel) and not search and cluster() is not None:
+            shared = 0  # only a user's kernel can make so few rows worth sending to workers
+        self.jobs = self.pairs.jobs(stacked, shared)
         if not search:
             self.plan.cache_share = 1 / min(team.threads, len(self.jobs))
         self.goal = Goal(
