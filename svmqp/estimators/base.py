@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from svmqp import schema
 from svmqp.estimators import inputs
+from svmqp.estimators.exportable import Exportable
 from svmqp.estimators.parameters import calibrates, check_parameters
 from svmqp.estimators.summary import summary
 from svmqp.kernels.functions import Linear
@@ -52,7 +53,7 @@ def with_kernel_tags(tags: Any, kernel: Any) -> Any:
     return tags
 
 
-class BaseSVM(BaseEstimator):
+class BaseSVM(Exportable, BaseEstimator):
     _kind: ClassVar[str]
     kernel: Any
     degree: int

@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from toy_data import blobs
+from toy_data import blobs, run_python
 
 import svmqp
 from svmqp import SVM, SVMCV, SVR, RangeScaler, TableEncoder, to_onnx
@@ -157,6 +157,30 @@ def test_a_step_that_rounds_too_much_is_named():
     model = make_pipeline(StandardScaler(), SVM(C=1000)).fit(rows, Y)
     with pytest.raises(ValueError, match=r"disagrees.*'standardscaler'.*float32"):
         to_onnx(model, rows)
+
+
+@pytest.mark.slow
+def test_skl2onnx_needs_no_call_of_ours_first():
+    code = """
+        import skl2onnx
+        from exports import assert_agrees
+        from sklearn.model_selection import GridSearchCV
+        from sklearn.pipeline import make_pipeline
+        from toy_data import blobs
+        from svmqp import *
+
+        X, y = blobs()
+        for model, options in [
+            (make_pipeline(RangeScaler(), SVM(probability=True)), None),
+            (SVC(), {"zipmap": False}),
+            (GridSearchCV(NuSVC(), {"nu": [0.4, 0.5]}), None),
+            *((kind(), None) for kind in (SVR, NuSVR, OneClassSVM, SVMCV, SVRCV)),
+        ]:
+            model.fit(X, y)
+            for _ in "first", "again":
+                assert_agrees(skl2onnx.to_onnx(model, X, options=options), model, X + 0.1)
+    """
+    run_python(code)
 
 
 @pytest.mark.parametrize("opset", [13, 18, None])
