@@ -13,6 +13,7 @@ COST = number("a positive number, or inf for a hard margin", lambda x: x > 0)
 SHARE = number("above 0 and at most 1", lambda x: 0 < x <= 1)
 ANY = number("a number", lambda x: not math.isnan(x))
 
+TOLERANCE = 1e-3
 OWN = ("laplacian", "chi2")  # the kernels that libsvm lacks
 
 # What tune can search by. The first of each type is its default.
@@ -125,13 +126,15 @@ def tune() -> Parser:
     add("--test-sheet", metavar="SHEET", help="of TEST, if it is not that of --sheet")
     add("--metric", type=lambda word: word.lower().replace("-", "_"),
         help="to choose by: {}; with -s 3, {}".format(*map(", ".join, METRICS.values())))
+    add("--search-rows", type=integer(2), metavar="N",
+        help="search on a sample of so many rows; default for a table: 10,000, or 3,000 with -s 3")
     add("--map", metavar="FILE", help="draw the score at each C and gamma, as .png, .svg or .pdf")
     add("--log2c", type=powers_of_two, metavar="BEGIN,END,STEP", help="the exponents of C to try")
     add("--log2g", type=powers_of_two, metavar="BEGIN,END,STEP", help="the same for gamma")
     add("-v", "--folds", type=integer(2), default=5, metavar="N", help="default: 5")
     _first_index(parser)
     _model_options(parser, epsilon=None)
-    parser.set_defaults(decisions=False)
+    parser.set_defaults(decisions=False, tol=None)
     _data_options(parser)
     return parser
 
@@ -161,7 +164,8 @@ def _model_options(parser: Parser, epsilon: float | None) -> None:
     add("-r", "--coef0", type=FINITE, default=0.0, help="of -t 1 and 3; default: 0")
     add("-p", "--epsilon", type=ANY, default=epsilon,
         help=f"the tube of -s 3; default: {epsilon or 'searched for'}")
-    add("-e", "--tol", type=POSITIVE, default=1e-3, help="of the stopping rule; default: 0.001")
+    add("-e", "--tol", type=POSITIVE, default=TOLERANCE,
+        help=f"of the stopping rule; default: {TOLERANCE}")
     add("-m", "--cache-size", type=POSITIVE, metavar="MB", help="default: automatic")
     add("--weight", nargs=2, action="append", default=[], metavar=("LABEL", "FACTOR"),
         help="multiply C for one class of -s 0; also written -wLABEL FACTOR")

@@ -9,9 +9,9 @@ import numpy as np
 from svmqp.cli import preparing, scores
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.fitting import dealt_folds, held_out
-from svmqp.cli.fold_search import scoring_for, searched
-from svmqp.cli.messages import warn
-from svmqp.cli.options import METRICS, check_ranges
+from svmqp.cli.fold_search import sampled_rows, scoring_for, searched
+from svmqp.cli.messages import note, warn
+from svmqp.cli.options import METRICS, TOLERANCE, check_ranges
 from svmqp.cli.outputs import MAP, MAP_TITLE, check_output, model_path, predictions_of
 from svmqp.cli.predict import predictions
 from svmqp.cli.predictor import Predictor
@@ -28,6 +28,8 @@ from svmqp.runtime.team import Team
 from svmqp.training.spec import Spec
 
 MAP_FORMATS = (".png", ".svg", ".pdf")
+# Searched in about a minute. A regression has three tubes to try, and two variables for each row.
+SEARCH_ROWS = {"SVM": 10_000, "SVR": 3_000}
 
 
 def run(options: Namespace) -> None:
@@ -51,16 +53,15 @@ def run(options: Namespace) -> None:
         known |= {"label": None, "ignore": (), "keep": (), "categorical": ()} if columns else {}
         test = preparing.read(options.test, options, part="test", needs_labels=False, **known)
 
-    folds = dealt_folds(y, options.folds, options.kind == "SVM")
-    parameters = _parameters(options, y)
-    search = searched(options, parameters, steps.features, y, _scorable(folds, y, options))
+    parameters, rows = _parameters(options, y), _rows_to_search(y, table.is_libsvm, options)
+    search = searched(options, parameters, steps.features, y, rows)
     for name in search.on_edge_:
         warn(f"the best {name} is on the edge of the grid; --log2{name[0].lower()} can extend it")
     write_document(Document(pipeline_node([*nodes, to_node(search)]), columns), path)
 
     lines = [_best_line(search, options)]
     if not table.is_libsvm:
-        lines += _held_out_lines(search.best_estimator_, steps, y, folds, options)
+        lines += _held_out_lines(search.best_estimator_, steps, y, options)
     lines.append(f"Output model: {path}")
     if options.map:
         _draw_map(search, options)
@@ -101,6 +102,9 @@ def _parameters(options: Namespace, y: Array) -> dict[str, Any]:
         "n_jobs": options.threads,
         "verbose": False if options.quiet else None,
     }
+    if options.tol is None:  # a regression's tolerance has the unit of its targets
+        spread = float(y.std()) if options.kind == "SVR" else 0
+        parameters["tol"] = TOLERANCE * (spread or 1)
     weights = parameters.get("class_weight")
     if isinstance(weights, dict) and list(weights.values()).count(0) == len(np.unique(y)) - 1:
         raise UsageError("only one class has any weight, so there is nothing to tune")
@@ -108,14 +112,15 @@ def _parameters(options: Namespace, y: Array) -> dict[str, Any]:
     return parameters | {name: values for name, values in grid.items() if values}
 
 
-def _scorable(folds: list[Array], y: Array, options: Namespace) -> list[Array]:
-    """A class cannot do without its only row, so the search never holds that out."""
-    if options.kind != "SVM":
-        return folds
-    _, position, sizes = np.unique(y, return_inverse=True, return_counts=True)
-    if sizes.max() == 1:
-        raise DataError(f"{options.data}: every class has one row, so none can be held out")
-    return [test for fold in folds if len(test := fold[sizes[position[fold]] > 1])]
+def _rows_to_search(y: Array, is_libsvm: bool, options: Namespace) -> Array:
+    """The time of a search grows as the square of the rows, and its answer hardly changes."""
+    is_as_libsvm = is_libsvm or options.log2c or options.log2g
+    most = options.search_rows or (len(y) if is_as_libsvm else SEARCH_ROWS[options.kind])
+    rows = sampled_rows(y, most, options.kind == "SVM")
+    if len(rows) < len(y):
+        remark = f"searching on {len(rows):,} of the {len(y):,} rows, and training on all"
+        note(f"{remark}; --search-rows changes that", options.quiet)
+    return rows
 
 
 def _best_line(search: Any, options: Namespace) -> str:
@@ -130,9 +135,8 @@ def _best_line(search: Any, options: Namespace) -> str:
     return f"Best c={float(best['C'])}{gamma}{tube} CV {result}"
 
 
-def _held_out_lines(
-    winner: Any, steps: TableSteps, y: Array, folds: list[Array], options: Namespace
-) -> list[str]:
+def _held_out_lines(winner: Any, steps: TableSteps, y: Array, options: Namespace) -> list[str]:
+    folds = dealt_folds(y, min(options.folds, len(y)), options.kind == "SVM")
     with Team(thread_count(options.threads)) as team:
         predicted = held_out(
             Spec.of(options.kind, winner.get_params()), steps.features, y, folds, team

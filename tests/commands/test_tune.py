@@ -100,3 +100,22 @@ def test_a_few_rows_are_enough(labels, options):
     Path("few.csv").write_text("x,y\n" + "".join(f"{ord(y)},{y}\n" for y in labels))
     run("tune", options, "few.csv")
     assert len(run("predict few.csv few.csv.svmqp").splitlines()) == len(labels)
+
+
+def test_a_search_on_a_sample_keeps_a_rare_class_and_trains_on_all_rows():
+    X, y = blobs((1, 2), 400)
+    y[-3:] = 3
+    np.savetxt("t.csv", np.column_stack([X, y]), delimiter=",")
+    result = attempt("tune --search-rows 120 -t 0 --log2c 0 -w3 2 -o m t.csv")
+    assert "searching on 121 of the 400 rows" in result.err
+    assert svmqp.load("m")[-1].best_estimator_.shape_fit_ == (400, 3)
+    assert re.search(r"\n  1 +199 ", result.out)
+
+
+def test_the_default_tolerance_of_a_regression_follows_its_targets():
+    X, y = unscaled(0)
+    found = []
+    for unit in 1e-6, 1e6:
+        write_libsvm("data", X, unit * (y + X[:, 0]))
+        found += figures("error", run("tune -s 3 -t 0 data").replace("e+", "e"))
+    assert found[1] == pytest.approx(1e24 * found[0], rel=1e-3)
