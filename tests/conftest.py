@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import internals
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -21,6 +22,12 @@ def data_dir():
 @pytest.fixture(scope="session")
 def classic_hog_file():
     return existing(SHARED / "cases" / "classic_hog_6v4.npz")
+
+
+@pytest.fixture
+def large_beyond_200_rows(n, monkeypatch):
+    """If the test's `n` is over 200, a fit goes as one of ten times as many rows would."""
+    internals.tune(monkeypatch, internals.A_TENTH if n > 200 else {})
 
 
 @pytest.fixture

@@ -168,14 +168,14 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize(("n", "kernel"), [(60, "linear"), (60, "poly"), (2100, "rbf")])
+@pytest.mark.parametrize(("n", "kernel"), [(60, "linear"), (60, "poly"), (210, "rbf")])
 @pytest.mark.parametrize("form", FORMS)
-def test_the_form_of_the_samples_does_not_matter(form, n, kernel):
+def test_the_form_of_the_samples_does_not_matter(form, n, kernel, large_beyond_200_rows):
     X, y = overlap(n, 6)
     X = (X > 0) * 1.0 if "bool" in form else (40 * X).round().clip(0, 127)  # squares overflow int8
     given = FORMS[form](X)
     plain, model = SVM(kernel=kernel).fit(X, y), SVM(kernel=kernel).fit(given, y)
-    expected, allowed = plain.decision_function(X), 1e-8 if n < 2000 else 3 * model.tol
+    expected, allowed = plain.decision_function(X), 1e-8 if n < 200 else 3 * model.tol
     assert_allclose(model.decision_function(given), expected, atol=allowed)
     assert_allclose(model.decision_function(X), expected, atol=allowed)
     assert_allclose(plain.decision_function(given), expected, atol=allowed)
@@ -184,8 +184,8 @@ def test_the_form_of_the_samples_does_not_matter(form, n, kernel):
 
 @pytest.mark.parametrize("width", [10**5, 2**33])
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
-@pytest.mark.parametrize(("kind", "n"), [*((kind, 90) for kind in KINDS), ("SVC", 2100)])
-def test_very_wide_sparse_data(kind, n, kernel, width):
+@pytest.mark.parametrize(("kind", "n"), [*((kind, 90) for kind in KINDS), ("SVC", 210)])
+def test_very_wide_sparse_data(kind, n, kernel, width, large_beyond_200_rows):
     X, y = blobs(n, 12, classes=3)
     X = np.maximum(X, 0)
     new = X[:50] + 0.1
@@ -194,7 +194,7 @@ def test_very_wide_sparse_data(kind, n, kernel, width):
     expected = decisions(make(kernel=kernel, gamma=0.05).fit(X, y), new)
     model = make(kernel=kernel, gamma=0.05).fit(spread_over(X, width), y)
     assert model.certificate_.status == "optimal"
-    allowed = 1e-7 if n < 2000 else 0.01
+    allowed = 1e-7 if n < 200 else 0.01
     assert_allclose(decisions(model, spread_over(new, width)), expected, atol=allowed)
 
 
@@ -216,8 +216,8 @@ def test_feature_names_are_checked():
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "sigmoid"])
-@pytest.mark.parametrize("n", [9, 2100])
-def test_samples_that_are_all_the_same(n, kernel, form):
+@pytest.mark.parametrize("n", [9, 210])
+def test_samples_that_are_all_the_same(n, kernel, form, large_beyond_200_rows):
     X, y = form(np.zeros((n, 3))), np.arange(n) % 3 > 0
     assert SVM(kernel=kernel).fit(X, y).predict(X).all()
     assert_allclose(svmqp.SVR(kernel=kernel, epsilon=0).fit(X, y).predict(X), 1)
@@ -232,8 +232,8 @@ def test_a_tube_that_holds_every_row_needs_no_support_vector(kernel, form):
     assert_allclose(model.predict(form(X)), 3)
 
 
-@pytest.mark.parametrize("n", [60, 2500])
+@pytest.mark.parametrize("n", [60, 250])
 @pytest.mark.parametrize("far", [1e6, 1e30, 1e200])
-def test_far_from_the_data_an_rbf_decision_is_the_intercept(n, far):
+def test_far_from_the_data_an_rbf_decision_is_the_intercept(n, far, large_beyond_200_rows):
     model = SVM().fit(*overlap(n))
     assert_allclose(model.decision_function([[far, -far], [far, 0]]), model.intercept_[0])

@@ -1,6 +1,7 @@
 """What users of other SVM solvers report. Progress and Ctrl-C are in `test_control.py`."""
 
 import gc
+import sys
 import tracemalloc
 import warnings
 
@@ -23,8 +24,8 @@ def test_unscaled_features_are_solved(solver):
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
-@pytest.mark.parametrize("n", [60, 2500])
-def test_a_hopeless_polynomial_stops_and_names_the_cause(n, solver):
+@pytest.mark.parametrize("n", [60, 250])
+def test_a_hopeless_polynomial_stops_and_names_the_cause(n, solver, large_beyond_200_rows):
     X, y = overlap(n)
     model = SVM(kernel="poly", degree=7, gamma=1000, solver=solver, time_limit=120)
     with pytest.warns(ConvergenceWarning, match="Rounding in float64.*Scale the features"):
@@ -114,6 +115,8 @@ def test_memory_stays_flat_over_refits(settings):
         for _ in range(count):
             model.fit(X, y).predict(X)
         gc.collect()
+        # CPython keeps the last few thousand names of attributes that C code has looked up.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[1] - held[0] < 30000  # one kernel matrix is 28,800
@@ -158,8 +161,8 @@ def test_a_callable_sees_only_support_vectors_in_blocks():
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
-@pytest.mark.parametrize("n", [200, 2500])
-def test_one_class_at_the_ends_of_nu(n, solver):
+@pytest.mark.parametrize("n", [200, 250])
+def test_one_class_at_the_ends_of_nu(n, solver, large_beyond_200_rows):
     X = np.random.default_rng(0).uniform(size=(n, 2))
     tiny = OneClassSVM(nu=1e-6, solver=solver).fit(X)
     assert (tiny.predict(X) == 1).all()

@@ -84,13 +84,13 @@ def test_the_qp_engine_gives_cvxopt_those_matrices(C, kernel, calls):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("n", [80, 2500])
-def test_every_formulation_goes_through_cvxopt_in_blocks(kind, n, calls):
+@pytest.mark.parametrize("n", [80, 250])
+def test_every_formulation_goes_through_cvxopt_in_blocks(kind, n, calls, large_beyond_200_rows):
     X, y = data_for(kind, n)
     options = dict(cvxopt.solvers.options)
     model = getattr(svmqp, kind)(solver="qp", **({"nu": 0.7} if "Nu" in kind else {})).fit(X, y)
     assert calls
-    assert max(len(call[1]) for call in calls) < 2500
+    assert max(len(call[1]) for call in calls) < 250
     assert (model.certificate_.solver, model.certificate_.status) == ("qp", "optimal")
     assert oracle.violation(model, X, y, dtype=float) <= model.tol
     assert cvxopt.solvers.options == options

@@ -70,8 +70,8 @@ def test_what_a_fit_does_not_depend_on(kind, kernel, solver, seed):
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e-3, 1e3, 1e6])
-@pytest.mark.parametrize("n", [60, 2500])
-def test_the_units_of_y_only_rescale_a_regression(n, unit):
+@pytest.mark.parametrize("n", [60, 250])
+def test_the_units_of_y_only_rescale_a_regression(n, unit, large_beyond_200_rows):
     X, y = data_for("SVR", n)
     expected = svmqp.SVR().fit(X, y).predict(X)
     found = svmqp.SVR(C=unit, epsilon=0.1 * unit).fit(X, unit * y).predict(X)
