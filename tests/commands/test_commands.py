@@ -50,6 +50,7 @@ def test_published_values_of_the_guide(data_dir, name, options, result):
     assert result in run("predict", test, "m out")
 
 
+@pytest.mark.slow
 def test_libsvm_files_need_neither_scikit_learn_nor_pandas(data):
     commands = ["scale data", "train -b 1 data", "train -v 2 data", "train -s 3 data m.svmqp"]
     modules = imported_by(*commands, "predict data data.model out", "predict data m.svmqp out")

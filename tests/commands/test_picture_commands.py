@@ -12,7 +12,7 @@ from scipy.io import savemat
 import svmqp
 from svmqp.features import read_image_folder
 
-pytestmark = pytest.mark.usefixtures("in_empty_folder")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_empty_folder")]
 
 cv2 = pytest.importorskip("cv2")
 Image = pytest.importorskip("PIL.Image")

@@ -106,6 +106,7 @@ def test_options_that_do_not_go_together():
     assert "no --decisions" in failure("predict --decisions t.csv m")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start"), [("m.png", b"\x89PNG"), ("m.svg", b"<?xml"), ("m.pdf", b"%PDF")]
 )

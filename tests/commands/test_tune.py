@@ -25,6 +25,7 @@ def unscaled(seed):
     return X * [1, 1000, 0.001] + [0, 5000, 0], y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "peer"), [("-s 0", svm.SVC), ("-s 3", svm.SVR)])
 def test_the_model_is_libsvms_on_scaled_data_and_takes_unscaled_data(kind, peer):
     (X, y), (Z, truth) = unscaled(0), unscaled(1)
@@ -79,6 +80,7 @@ def test_a_search_is_saved_with_its_results(name, cv):
     assert_allclose(svmqp.load("plain").intercept_, search.best_estimator_.intercept_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1e-3, 1e3])
 def test_the_tube_is_searched_in_the_targets_units_unless_it_is_given(unit):
     x = np.arange(1.0, 41)[:, None]

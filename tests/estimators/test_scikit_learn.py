@@ -61,6 +61,7 @@ def test_the_parameters_and_the_step_name_of_a_namesake(name, tmp_path):
         assert not len(getattr(model, "probA_", []))
 
 
+@pytest.mark.slow
 def test_the_tests_of_scikit_learn(tmp_path):
     folder = Path(sklearn.svm.__file__).parent / "tests"
     if not (folder / "test_svm.py").exists():

@@ -52,6 +52,7 @@ def assert_same(ours, theirs, atol=1e-6):
     assert ours.best_score_ == pytest.approx(theirs.best_score_, abs=atol)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [2, 3])
 @pytest.mark.parametrize(
     "settings",
@@ -128,6 +129,7 @@ def test_precomputed_and_callable_kernels():
     assert_same(*both(X, y, kernel=rbf_kernel, gammas=None))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "features"), [(4500, 6), (300, 250), (4200, 210)])
 def test_large_and_wide_data_at_the_default_tolerance(rows, features):
     X, y = classes(rows=rows, features=features)
@@ -153,6 +155,7 @@ def test_probabilities_are_calibrated_inside_each_fold():
     assert not hasattr(SVMCV(), "predict_proba")
 
 
+@pytest.mark.slow
 def test_the_default_grid_follows_the_units():
     X, y = make_friedman1(100, 5, noise=1, random_state=0)
     plain, scaled = SVRCV().fit(X, y), SVRCV().fit(1e4 * X, 1e3 * y)
@@ -239,6 +242,7 @@ def test_data_frames_and_pickles():
     assert search.score(frame, y) == SVM(**search.best_params_).fit(X, y).score(X, y)
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [kind(Cs=[1, 10], gammas=[0.1], cv=3, tol=1e-9) for kind in (SVMCV, SVRCV)]
 )
@@ -262,6 +266,7 @@ def test_rounding_does_not_grow_along_a_path_from_a_tiny_c():
     assert_same(*both(X, y, Cs=[1e-14, 1e-9, 1e-5, 0.1], scoring=error))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1e-7, 0.1, 1e5])
 def test_epsilon_is_searched_in_the_units_of_the_targets(unit):
     X = np.random.default_rng(0).uniform(size=(40, 1))
@@ -296,6 +301,7 @@ def test_ctrl_c_keeps_the_finished_epsilons():
     assert search.best_params_ == {"C": 1, "epsilon": 1, "gamma": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:The least populated")
 @pytest.mark.parametrize(
     ("sizes", "folds"), [((4, 3, 3), 5), ((2, 2), 4), ((9, 1), 5), ((8, 1, 1), 5), ((20, 2), 5)]

@@ -37,6 +37,7 @@ def test_each_pair_of_classes_has_a_line():
     assert f"margin {model.pair('b', 'c').margin_:.4g}" in model.summary().splitlines()[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [svmqp.NuSVC, svmqp.SVR, svmqp.NuSVR, svmqp.OneClassSVM])
 def test_every_estimator_keeps_its_summary_in_a_file(kind, tmp_path):
     with pytest.raises(NotFittedError):

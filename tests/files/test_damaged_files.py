@@ -81,6 +81,7 @@ def test_range_files():
     list(outcomes("ranges", "scale -r ranges data"))
 
 
+@pytest.mark.slow
 def test_csv_files():
     X, y = blobs((3, 1, 2), 9)
     np.savetxt("t.csv", np.column_stack([X, y]), "%g", ",", header="a,b,c,label", comments="")
@@ -112,6 +113,7 @@ def test_damage_to_our_format_never_changes_a_prediction():
         assert result.status or result.out == expected
 
 
+@pytest.mark.slow
 def test_a_well_formed_file_with_wrong_entries():
     X, y = blobs((3, 1, 2), 9)
     svmqp.save(svmqp.SVM(probability=True).fit(sparse.csr_array(X), y), "whole")

@@ -228,6 +228,7 @@ class TestDownloads:
         assert_digits(datasets.load_semeion(), INK * 255)
         assert server.requests == [f"{manner}/{SEMEION_FILE}" for manner in manners[:4]]
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("manner", "reason"),
         [
@@ -244,6 +245,7 @@ class TestDownloads:
             datasets.load_semeion()
         assert contents(tmp_path / "cache") == {}
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(("hangs", "reason"), [(False, "unknown name"), (True, "no answer")])
     def test_name_look_up_that_fails_or_hangs(self, server, monkeypatch, hangs, reason):
         def look_up(*args, **kwargs):
@@ -279,6 +281,7 @@ def test_an_unknown_part_is_refused():
         datasets.load_mnist("validation")
 
 
+@pytest.mark.slow
 def test_real_mnist(data_dir):
     train = datasets.load_mnist("train", data_dir=data_dir)
     test = datasets.load_mnist("test", data_dir=data_dir)

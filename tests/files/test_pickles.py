@@ -105,6 +105,7 @@ def test_a_pickle_names_one_class_and_keeps_everything(case):
         assert_equal(everything(twin, rows), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_skops_asks_to_trust_one_class(case):
     skops = pytest.importorskip("skops.io")

@@ -190,6 +190,7 @@ def test_a_drive_that_numbers_every_file_zero(tmp_path, monkeypatch):
     assert len(picture_files(folder)) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of memory from /proc")
 def test_a_200_megapixel_photo_takes_little_memory(tmp_path):
     photo = Image.new("L", (16320, 12240), 235)

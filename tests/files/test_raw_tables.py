@@ -103,6 +103,7 @@ def test_every_form_gives_the_model_of_a_careful_pipeline(form):
     assert_allclose(predicted("test m"), EXPECTED, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", [True, False])
 def test_the_loaded_model_takes_the_raw_frame_and_can_be_fitted_again(header):
     TRAIN.reset_index(names="id").to_csv("t.csv", index=False, header=header)

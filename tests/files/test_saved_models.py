@@ -82,7 +82,13 @@ def test_every_kind_has_a_file():
     assert samples().keys() <= {path.stem for path in FOLDER.glob("*.svmqp")}
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.svmqp")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, id=path.stem, marks=[pytest.mark.slow] * (path.stem == "cnn"))
+        for path in sorted(FOLDER.glob("*.svmqp"))
+    ],
+)
 def test_a_saved_model_decides_as_it_did(path, in_empty_folder):
     if path.stem in NEEDS:
         pytest.importorskip(NEEDS[path.stem])

@@ -17,6 +17,8 @@ from sklearn.utils import shuffle
 from svmqp.datasets import load_semeion
 from svmqp.features import CNN
 
+pytestmark = pytest.mark.slow
+
 tf = pytest.importorskip("tensorflow")
 
 X, DIGITS = shuffle(*load_digits(return_X_y=True), random_state=0)

@@ -96,6 +96,7 @@ def test_bad_images_are_refused_with_the_cause(front_end, images, cause):
         front_end.fit(images, LABELS)
 
 
+@pytest.mark.slow
 def test_optional_packages_load_on_first_use_and_are_named_when_missing():
     script = """
 import sys

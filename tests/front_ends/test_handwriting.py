@@ -26,6 +26,8 @@ from pages import (  # noqa: E402
     written,
 )
 
+pytestmark = pytest.mark.slow
+
 FOUR = written(4)
 LIGHTS = ["ramp", "vignette", "sharp shadow", "hand's shadow", "scanner's rim"]
 

@@ -198,6 +198,7 @@ def test_very_wide_sparse_data(kind, n, kernel, width, large_beyond_200_rows):
     assert_allclose(decisions(model, spread_over(new, width)), expected, atol=allowed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int8, bool])
 def test_gamma_scale_on_wide_sparse_data(dtype):
     X = (100 * sparse.random_array((80, 20000), density=0.01, format="csr", rng=0)).astype(dtype)

@@ -25,7 +25,7 @@ LAYERS = [
     ["solvers", "schema"],
     ["training"],
     ["estimators"],
-    ["features", "files", "datasets", "testing", "plot"],
+    ["features", "files", "datasets", "testing", "plot", "export"],
     ["cli", "bench"],
     ["__main__"],
 ]

@@ -25,6 +25,8 @@ from svmqp.bench.findings import Report, Row
 from svmqp.bench.layout import layout
 from svmqp.bench.mnist import STAGES
 
+pytestmark = pytest.mark.slow
+
 SOLVERS = ["textbook", "qp", "smo", "libsvm"]
 
 MY_FEATURES = """

@@ -219,6 +219,7 @@ def test_bad_input_is_refused_with_the_cause(call, error, cause):
         call()
 
 
+@pytest.mark.slow
 def test_matplotlib_loads_on_first_use_and_is_named_when_missing():
     script = """
 import sys

@@ -71,6 +71,7 @@ def test_the_published_means_count_every_workload_and_every_cap(tmp_path, monkey
     assert (tmp_path / "images" / "speed.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the suite runs on Linux")
 def test_a_partial_run_beside_another_checkout_updates_only_its_workload(tmp_path):
     (tmp_path / "svmqp").mkdir()

@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 from svmqp import SVM, SVMCV, NotSeparableError
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.filterwarnings("ignore:The best")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The best")]
 
 GRID = {"Cs": [0.1, 1, 10], "gammas": [0.01, 0.03, 0.1, 0.3, 1, 3], "cv": 3}
 X, Y = make_classification(600, 8, n_informative=6, n_classes=4, random_state=0)

@@ -10,6 +10,8 @@ from toy_data import PACKAGE, run_python
 
 from svmqp.runtime import compiler
 
+pytestmark = pytest.mark.slow
+
 COMPILER = "from svmqp.runtime.compiler import compiled\n"
 MODULES = {
     "tuned": "BASE = 1\n",

@@ -17,6 +17,7 @@ def fitted_decisions(seed):
     return SVM(n_jobs=2, solver="qp" if seed == 3 else "auto").fit(X, y).decision_function(X)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_workers_give_the_same_model(method):
@@ -55,6 +56,7 @@ def test_several_threads_predict_with_one_model():
     assert_array_equal(found, [model.decision_function(X)] * 8)
 
 
+@pytest.mark.slow
 def test_an_install_with_no_writable_cache_folder(tmp_path):
     # A file in the place of each folder stops even the superuser, which permissions would not.
     shutil.copytree(PACKAGE, tmp_path / "svmqp", ignore=shutil.ignore_patterns("__pycache__"))
@@ -72,6 +74,7 @@ def test_an_install_with_no_writable_cache_folder(tmp_path):
     assert set(tmp_path.rglob("*")) == files
 
 
+@pytest.mark.slow
 def test_a_small_qp_fit_compiles_nothing(tmp_path):
     code = """
         from numba.core import event

@@ -90,6 +90,7 @@ def test_a_class_without_weight_is_absent(absent, form):
         assert_allclose(model.decision_function(X), expected.decision_function(X), atol=1e-9)
 
 
+@pytest.mark.slow
 def test_small_integers_are_converted_by_blocks():
     X = np.random.default_rng(0).integers(-9, 9, (70000, 800), dtype=np.int8)
     y = np.arange(len(X)) % 2

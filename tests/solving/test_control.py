@@ -33,6 +33,7 @@ def noise(n, d=20, classes=2):
     return rng.normal(size=(n, d)), rng.integers(classes, size=n)
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_slow_fit_shows_progress_on_a_terminal_and_stops_at_ctrl_c():
     import pty
@@ -93,6 +94,7 @@ def test_a_fit_needs_no_standard_error(kind, verbose, monkeypatch):
     assert SVM(verbose=verbose).fit(*overlap()).certificate_.status == "optimal"
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize(
     ("settings", "classes"), [({}, 2), ({}, 4), ({"solver": "qp"}, 2), ({"C": None}, 2)], ids=str
@@ -129,6 +131,7 @@ def assert_stopped_truthfully(model, X, y, limit):
     assert np.ptp(f) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limit", "value"), [("max_iter", 3), ("time_limit", 1e-9)], ids=["max_iter", "time_limit"]
 )

@@ -105,7 +105,9 @@ def hard_kind(name, n, seed):
 
 
 @pytest.mark.parametrize("solver", ["auto", "qp"])
-@pytest.mark.parametrize(("n", "seed"), [(50, 1), (200, 2), pytest.param(2400, 3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("n", "seed"), [(50, 1), (200, 2), pytest.param(2400, 3, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize(
     "name",
     [

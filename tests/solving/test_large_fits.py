@@ -11,6 +11,8 @@ from toy_data import KINDS, blobs, data_for, decisions, overlap
 import svmqp
 from svmqp import SVM
 
+pytestmark = pytest.mark.slow
+
 N = 2400
 
 

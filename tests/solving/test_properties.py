@@ -27,6 +27,7 @@ def test_nor_does_one_with_another_kernel_or_more_classes(variation):
     assert endings.count("optimal") >= 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
