@@ -14,9 +14,11 @@ from svmqp.kernels.functions import KERNELS, Kernel, Precomputed, UserKernel
 from svmqp.kernels.given import OfTwoVectors
 from svmqp.model.fitted import CLASSIFIERS, Evidence, Fitted
 from svmqp.model.libsvm import MARKS, LibsvmModel, with_extras
+from svmqp.model.linear import LINEAR_KINDS, LinearFitted
 from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs
 from svmqp.problem.certificate import TABLE
+from svmqp.runtime.arrays import Array
 
 VERSION = 1
 State: TypeAlias = dict[str, Any]
@@ -25,6 +27,7 @@ KERNEL = ("gamma", "degree", "coef0")
 MODEL = ("support", "vectors", "counts", "coef", "intercept", "w", "precision", "sigmoids")
 LIBSVM = ("label_order", "first_index", "laplace_scale", "density_marks")
 FITTED = ("shape", "classes", "class_weight", "feature_names")
+LINEAR = ("coef", "intercept", "multilabel")
 CERTIFICATE = (
     *("status", "dual_objective", "primal_objective", "gap", "kkt_violation"),
     *("checked", "error_bound", "solver", "iterations"),
@@ -71,7 +74,9 @@ def _put_together(value: Any) -> Any:
     return kind(value["csr"], value["shape"])
 
 
-def state_of(fitted: Fitted) -> State:
+def state_of(fitted: Fitted | LinearFitted) -> State:
+    if isinstance(fitted, LinearFitted):
+        return attributes(fitted, FITTED + LINEAR) | {"certificates": _columns(fitted.certificates)}
     model = fitted.model
     state = attributes(fitted, FITTED) | attributes(model, MODEL)
     state["kernel"] = _kernel_state(model.kernel)
@@ -80,7 +85,12 @@ def state_of(fitted: Fitted) -> State:
     return state
 
 
-def fitted_from(kind: str, parameters: dict[str, Any], state: State) -> Fitted:
+def fitted_from(kind: str, parameters: dict[str, Any], state: State) -> Any:
+    """A `Fitted`, or for the linear kinds a `LinearFitted`."""
+    if kind in LINEAR_KINDS:
+        table = _table(state["certificates"], len(state["intercept"]))
+        fields = entries(state, FITTED + LINEAR)
+        return _checked_linear(LinearFitted(kind, parameters, certificates=table, **fields))
     model = Model(_kernel(state["kernel"]), **entries(state, MODEL))
     if state["libsvm"] is not None:
         model = with_extras(model, **entries(state["libsvm"], LIBSVM))
@@ -107,6 +117,17 @@ def _kernel(state: State) -> Kernel:
     return UserKernel(function=OfTwoVectors(function) if state["of_vectors"] else function)
 
 
+def _columns(table: Array) -> State:
+    return {name: np.array(table[name].tolist()) for name in CERTIFICATE}
+
+
+def _table(columns: State, functions: int) -> Array:
+    table = np.empty(functions, TABLE)
+    for name in CERTIFICATE:
+        table[name] = columns[name]
+    return table
+
+
 def _machines(model: Model, evidence: Evidence) -> State:
     """Each decision function as a binary machine, positive for its second class. There may be
     thousands, so each field of all of them is one array."""
@@ -116,7 +137,7 @@ def _machines(model: Model, evidence: Evidence) -> State:
         "intercept": sign * model.intercept,
         "margin": evidence.margin,
         "scale": evidence.scale,
-        **{name: np.array(table[name].tolist()) for name in CERTIFICATE},
+        **_columns(table),
         "support": model.support[coef.indices].astype(np.int64),
         "coef": sign * coef.data,
         "slack": model.by_function(evidence.slack).data,
@@ -128,9 +149,7 @@ def _machines(model: Model, evidence: Evidence) -> State:
 
 def _evidence(model: Model, machines: State) -> Evidence:
     classes, functions = len(model.counts), np.arange(len(model.intercept))
-    table = np.empty(len(functions), TABLE)
-    for name in CERTIFICATE:
-        table[name] = machines[name]
+    table = _table(machines, len(functions))
     # A machine lists the support vectors that it has in the model, in the model's order.
     vector = model.pair_coef().indices
     slot = np.zeros_like(vector)
@@ -143,14 +162,31 @@ def _evidence(model: Model, machines: State) -> Evidence:
     return Evidence(table, machines["margin"], machines["scale"], slack, history)
 
 
+def numbers(array: Any, *shape: int, kinds: str = "f") -> bool:
+    return array.shape == shape and array.dtype.kind in kinds
+
+
+def _checked_linear(fitted: LinearFitted) -> LinearFitted:
+    (rows, width), classes = fitted.shape, 1 if fitted.classes is None else len(fitted.classes)
+    functions = 1 if classes == 2 and not fitted.multilabel else classes
+    facts = {
+        "shape": isinstance(rows, int) and isinstance(width, int) and width > 0,
+        "classes": fitted.classes is None
+        if fitted.kind == "LinearSVR"
+        else classes > 1 and np.ndim(fitted.classes) == 1,  # type: ignore[arg-type]
+        "multilabel": isinstance(fitted.multilabel, bool),
+        "coef": numbers(fitted.coef, functions, width),
+        "intercept": numbers(fitted.intercept, functions),
+    }
+    _require(facts)
+    return fitted
+
+
 def _check(fitted: Fitted, machines: State | None) -> None:
     """Compiled loops do not check their bounds, so the shapes must be right."""
     model, kernel, (rows, width) = with_extras(fitted.model), fitted.model.kernel, fitted.shape
     classes, vectors = len(model.counts), len(model.support)
     functions = max(1, classes * (classes - 1) // 2)
-
-    def numbers(array: Any, *shape: int, kinds: str = "f") -> bool:
-        return array.shape == shape and array.dtype.kind in kinds
 
     facts = {
         "shape": isinstance(rows, int) and isinstance(width, int) and width > 0,
@@ -182,5 +218,9 @@ def _check(fitted: Fitted, machines: State | None) -> None:
         or sorted(model.label_order) == list(range(max(classes, len(model.label_order)))),
         "density_marks": model.density_marks is None or numbers(model.density_marks, MARKS),
     }
+    _require(facts)
+
+
+def _require(facts: dict[str, Any]) -> None:
     if wrong := [name for name, holds in facts.items() if not holds]:
         raise ValueError(f"its {wrong[0]!r} does not fit the rest")

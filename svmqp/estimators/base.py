@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,7 @@ from svmqp.estimators.parameters import calibrates, check_parameters
 from svmqp.estimators.summary import summary
 from svmqp.kernels.functions import Linear
 from svmqp.model.fitted import Evidence, Fitted
+from svmqp.model.linear import LinearFitted
 from svmqp.problem.certificate import PROVEN, TABLE, combined
 from svmqp.runtime.arrays import Array, Rows, dense
 from svmqp.runtime.hardware import thread_count
@@ -27,10 +28,12 @@ from svmqp.training.fit import fit
 from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet
 
+Value = TypeVar("Value", Fitted, LinearFitted)
+
 # A libsvm file keeps the decision functions, and nothing of how they were found.
 UNKNOWN = np.array(("unknown", np.nan, np.nan, np.nan, np.nan, "no", np.nan, "libsvm", 0), TABLE)
 _FROM_THE_FIT = (
-    *("_fit", "_gamma", "certificate_", "fit_status_", "shape_fit_", "classes_", "class_weight_"),
+    *("_fit", "certificate_", "fit_status_", "shape_fit_", "classes_", "class_weight_"),
     *("n_features_in_", "feature_names_in_"),
 )
 
@@ -53,23 +56,16 @@ def with_kernel_tags(tags: Any, kernel: Any) -> Any:
     return tags
 
 
-class BaseSVM(Exportable, BaseEstimator):
+class Estimator(Exportable, BaseEstimator, Generic[Value]):
+    """Translates between scikit-learn's conventions and a fitted value."""
+
     _kind: ClassVar[str]
-    kernel: Any
-    degree: int
-    gamma: float | str
-    coef0: float
     tol: float
-    cache_size: float | str
     verbose: bool | int | None
     max_iter: int
-    solver: str
     time_limit: float | None
     warm_start: bool
     n_jobs: int | None
-
-    def __sklearn_tags__(self) -> Any:
-        return with_kernel_tags(super().__sklearn_tags__(), self.kernel)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self)
@@ -77,13 +73,13 @@ class BaseSVM(Exportable, BaseEstimator):
     # Fitting
 
     def _team(self, cost: float = np.inf) -> Team:
-        # A user's function need not be safe to call from several threads.
-        alone = callable(self.kernel) and self.n_jobs is None
-        return Team(1 if alone else thread_count(self.n_jobs), cost)
+        return Team(thread_count(self.n_jobs), cost)
 
     def _spec(self) -> Spec:
-        check_parameters(self)
-        return Spec.of(self._kind, {}, **vars(self) | {"probability": calibrates(self)})
+        raise NotImplementedError
+
+    def _train(self, spec: Spec, data: TrainingSet, team: Team, earlier: Value | None) -> Value:
+        raise NotImplementedError
 
     def _training_set(self, spec: Spec, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
         """Checks the input, and notes its features."""
@@ -95,7 +91,8 @@ class BaseSVM(Exportable, BaseEstimator):
         try:
             data = self._training_set(spec, X, y, sample_weight)
             with self._team(len(data.y) * max(data.X.size, len(data.y) ** 2 / 8)) as team:
-                self._keep(fit(spec, data, team, before.get("_fit") if self.warm_start else None))
+                earlier = before.get("_fit") if self.warm_start else None
+                self._keep(self._train(spec, data, team, earlier))
         except BaseException:  # a fit that fails or is interrupted leaves the estimator as it was
             self.__dict__ = before
             raise
@@ -103,20 +100,21 @@ class BaseSVM(Exportable, BaseEstimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def _keep(self, fitted: Fitted) -> None:
-        self._fit, self.shape_fit_, self._gamma = fitted, fitted.shape, fitted.model.kernel.gamma
+    def _keep(self, fitted: Value) -> None:
+        self._fit: Value = fitted
+        self.shape_fit_ = fitted.shape
         if fitted.classes is not None:
             self.classes_, self.class_weight_ = fitted.classes, fitted.class_weight
-        self.certificate_ = combined(self._evidence.certificates)
+        self.certificate_ = combined(self._certificates)
         self.fit_status_ = int(self.certificate_.status not in (*PROVEN, "unknown"))
 
     # Files and pickles
 
-    def _as_saved(self) -> Fitted:
+    def _as_saved(self) -> Value:
         names = getattr(self, "feature_names_in_", None)
         return replace(self._fitted, parameters=self.get_params(deep=False), feature_names=names)
 
-    def _restore(self, fitted: Fitted) -> None:
+    def _restore(self, fitted: Value) -> None:
         self._keep(fitted)
         if len(fitted.shape) == 2:
             self.n_features_in_ = fitted.shape[1]
@@ -137,10 +135,55 @@ class BaseSVM(Exportable, BaseEstimator):
     # The fitted model
 
     @property
-    def _fitted(self) -> Fitted:
+    def _fitted(self) -> Value:
         if "_fit" not in vars(self):
             check_is_fitted(self)
         return self._fit
+
+    @property
+    def _certificates(self) -> Array:
+        raise NotImplementedError
+
+    def _apply(self, method: Callable[..., Array], X: Any, *arguments: Any) -> Array:
+        """One of the ways in which the fitted value predicts."""
+        fitted = self._fitted
+        X = inputs.samples(self, X, reset=False)
+        with self._team(X.size * fitted.product_width) as team:
+            return method(fitted, X, team, *arguments)
+
+
+class BaseSVM(Estimator[Fitted]):
+    """The estimators with a kernel."""
+
+    kernel: Any
+    degree: int
+    gamma: float | str
+    coef0: float
+    cache_size: float | str
+    solver: str
+
+    def __sklearn_tags__(self) -> Any:
+        return with_kernel_tags(super().__sklearn_tags__(), self.kernel)
+
+    def _team(self, cost: float = np.inf) -> Team:
+        # A user's function need not be safe to call from several threads.
+        alone = callable(self.kernel) and self.n_jobs is None
+        return Team(1 if alone else thread_count(self.n_jobs), cost)
+
+    def _spec(self) -> Spec:
+        check_parameters(self)
+        return Spec.of(self._kind, {}, **vars(self) | {"probability": calibrates(self)})
+
+    def _train(self, spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None) -> Fitted:
+        return fit(spec, data, team, earlier)
+
+    @property
+    def _gamma(self) -> float:
+        return self._fitted.model.kernel.gamma
+
+    @property
+    def _certificates(self) -> Array:
+        return self._evidence.certificates
 
     @property
     def _evidence(self) -> Evidence:
@@ -150,13 +193,6 @@ class BaseSVM(Exportable, BaseEstimator):
         count, slack = len(model.intercept), np.broadcast_to(np.nan, model.coef.shape)
         margin, history = np.full(count, np.nan), np.empty((0, 3))
         return Evidence(np.full(count, UNKNOWN), margin, np.ones(count), slack, history)
-
-    def _apply(self, method: Callable[..., Array], X: Any, *arguments: Any) -> Array:
-        """One of the ways in which `Fitted` predicts."""
-        fitted = self._fitted
-        X = inputs.samples(self, X, reset=False)
-        with self._team(X.size * fitted.product_width) as team:
-            return method(fitted, X, team, *arguments)
 
     def _like_input(self, values: Rows) -> Rows:
         """scikit-learn gives sparse coefficients for sparse training data."""

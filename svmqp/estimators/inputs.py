@@ -16,12 +16,13 @@ from svmqp.runtime.arrays import Array, Rows, slices
 
 def samples(estimator: Any, X: Any, reset: bool) -> Rows:
     """X as an array or CSR matrix. `reset` records its features, else they are compared."""
-    if callable(estimator.kernel) and not _is_table(X):  # strings, graphs: the kernel's business
+    kernel = getattr(estimator, "kernel", "linear")
+    if callable(kernel) and not _is_table(X):  # strings, graphs: the kernel's business
         if reset:
             for name in "n_features_in_", "feature_names_in_":
                 vars(estimator).pop(name, None)
         return np.fromiter(X, dtype=object, count=len(X))
-    if estimator.kernel == "precomputed" and sparse.issparse(X):
+    if kernel == "precomputed" and sparse.issparse(X):
         raise TypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
     if not _is_plain(estimator, X, reset):
         with np.errstate(over="ignore", invalid="ignore"):
@@ -110,6 +111,24 @@ def labels(estimator: Any, y: Any, count: int) -> Array:
     if y.dtype.kind not in "iubf":
         check_classification_targets(y)
     return y
+
+
+def labels_or_indicators(estimator: Any, y: Any, count: int) -> Array:
+    """Labels, or a matrix with a column of 0 and 1 for each of several."""
+    table = y.astype(np.int8).toarray() if sparse.issparse(y) and _is_binary(y.tocsr().data) else y
+    table = np.asarray(table)
+    if table.ndim != 2 or table.shape[1] < 2:
+        return labels(estimator, y, count)
+    if len(table) != count or not _is_binary(table):
+        raise ValueError(
+            f"y has shape {table.shape} and X has {count} rows. Give one class for each row, or "
+            "for several labels a column of 0 and 1 for each (see MultiLabelBinarizer)."
+        )
+    return table.astype(bool, copy=False)
+
+
+def _is_binary(y: Array) -> bool:
+    return bool(((y == 0) | (y == 1)).all())
 
 
 def values(estimator: Any, y: Any, count: int) -> Array:

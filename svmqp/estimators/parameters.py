@@ -76,18 +76,43 @@ RULES: dict[str, tuple[Test, str]] = {
     "break_ties": _SWITCH,
     "warm_start": _SWITCH,
 }
+_LINEAR_RULES = RULES | {
+    "C": RULES["tol"],
+    "penalty": (_one_of("l1", "l2"), '"l1" or "l2"'),
+    "dual": (_either(_SWITCH[0], _one_of("auto")), '"auto", True or False'),
+    "multi_class": (_one_of("ovr"), '"ovr": the form of Crammer and Singer is not supported'),
+    "fit_intercept": _SWITCH,
+    "intercept_scaling": RULES["tol"],
+}
+LOSSES = {
+    "LinearSVC": ("hinge", "squared_hinge"),
+    "LinearSVR": ("epsilon_insensitive", "squared_epsilon_insensitive"),
+}
 
 
-def check_parameters(estimator: Any, searched: Container[str] = ()) -> None:
+def check_parameters(
+    estimator: Any, searched: Container[str] = (), rules: dict[str, tuple[Test, str]] = RULES
+) -> None:
     defaults = type(estimator).__init__.__kwdefaults__ or {}
     for name, value in vars(estimator).items():
-        if name not in RULES or name in searched or value is defaults.get(name, RULES):
+        if name not in rules or name in searched or value is defaults.get(name, RULES):
             continue
-        if not RULES[name][0](value):
+        if not rules[name][0](value):
             raise ValueError(
-                f"The {name!r} parameter of {type(estimator).__name__} must be {RULES[name][1]}. "
+                f"The {name!r} parameter of {type(estimator).__name__} must be {rules[name][1]}. "
                 f"Got {value!r} instead."
             )
+
+
+def check_linear_parameters(estimator: Any, searched: Container[str] = ()) -> None:
+    losses = LOSSES[estimator._kind]
+    loss = _one_of(*losses), " or ".join(f'"{name}"' for name in losses)
+    check_parameters(estimator, searched, _LINEAR_RULES | {"loss": loss})
+    if estimator.loss == "hinge" and estimator.penalty == "l1":
+        raise ValueError(
+            "Unsupported set of arguments: penalty='l1' needs the squared hinge. Got "
+            f"loss='hinge' (with dual={estimator.dual!r}, which makes no difference)."
+        )
 
 
 def calibrates(estimator: Any) -> bool:

@@ -48,6 +48,7 @@ TABLE = np.dtype(
     [(field.name, _TEXTS.get(field.name, field.type)) for field in fields(Certificate)]
 )
 PROVEN = ("optimal", "stationary")
+NOT_STARTED = np.array(("time_limit", -np.inf, np.inf, np.inf, np.inf, "no", 0, "", 0), TABLE)
 
 
 def relative_gap(dual: Any, primal: Any) -> Any:

@@ -15,7 +15,6 @@ class Formulation(ABC):
     """Its model is f(x) = (Σ coefᵢ k(xᵢ, x) + intercept) / margin."""
 
     variables_per_row: ClassVar[int] = 1
-    has_classes: ClassVar[bool] = False
     sums_to_zero: ClassVar[bool] = True  # whether Σβ = 0
     finds_margin: ClassVar[bool] = False  # whether the margin is an unknown, and not 1
 
@@ -50,7 +49,6 @@ class Classification(Formulation):
     """maximise Σα − ½‖w‖²  subject to  0 ≤ α ≤ C,  Σ yα = 0."""
 
     C: float
-    has_classes = True
 
     def problem(self, rows: Array, y: Array, weight: Array) -> Problem:
         return Problem(rows, y, _caps(self.C, weight), y, (slice(0, len(y)),), (0.0,))
@@ -64,7 +62,7 @@ class NuClassification(Formulation):
     """
 
     nu: float
-    has_classes = finds_margin = True
+    finds_margin = True
 
     def problem(self, rows: Array, y: Array, weight: Array) -> Problem:
         split = int(np.count_nonzero(y < 0))

@@ -19,14 +19,19 @@ from svmqp.kernels.loops import COMPILED, NUMPYS
 from svmqp.kernels.moments import Moments
 from svmqp.operators.cache import RowCache
 from svmqp.operators.cached import Cached, CachedFloat32, WithFarRows
+from svmqp.operators.features import Features
 from svmqp.operators.linear import ByFeatures, Guided
 from svmqp.operators.operator import Held, Operator, is_cheap
 from svmqp.operators.shared_rows import SharedRows
+from svmqp.problem.linear import LinearProblem
 from svmqp.runtime.arrays import Array, Rows, submatrix
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.team import Team
+from svmqp.solvers.descent import Descent
 from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.lasso import Lasso
+from svmqp.solvers.newton import FactorisedNewton, Newton
 from svmqp.solvers.run import Run
 
 
@@ -182,3 +187,39 @@ def for_engine(name: str, point: Iterate) -> Operator:
     if guided == isinstance(K, Guided):
         return K
     return Guided.of(K) if guided else ByFeatures(K.Z, K.team)
+
+
+# Linear problems, solved through w
+
+LinearEngine = Descent | Newton | Lasso
+
+
+def linear_batch(Z: Features) -> int:
+    """How many problems on these rows are solved together."""
+    held = 8 * Z.count + 3 * Z.width + (Z.width**2 if Z.width <= tuning.NEWTON_FEATURES else 0)
+    return max(1, min(tuning.BATCH_FUNCTIONS[Z.is_sparse], tuning.BATCH_VALUES // held))
+
+
+def linear_engine(
+    problem: LinearProblem, Z: Features, run: Run, last: LinearEngine | None
+) -> LinearEngine:
+    """The engine for the next round. Coordinate descent has the cheapest passes, but on tall data
+    their number grows with C·‖z‖². Newton's method takes over once they have cost what it would."""
+    if last is not None and not isinstance(last, Descent):
+        return last
+    if problem.l1:
+        return Lasso(problem, Z, run)
+    one_pass, (hessians, factorisations, passes) = 2 * Z.count * Z.row_cost, tuning.NEWTON_WORK
+    held = (
+        hessians * Z.count * Z.outer_cost + factorisations * Z.width**3 / 2 + passes * one_pass / 2
+    )
+    ways: list[tuple[float, type[Newton]]] = [(tuning.CONJUGATE_PASSES * one_pass, Newton)]
+    if Z.width <= tuning.NEWTON_FEATURES:
+        ways = [(held, FactorisedNewton)]
+    cost, newton = ways[0]
+    if last is not None:
+        return newton(problem, Z, run) if last.spent > cost else last
+    difficulty = 1 + 2 * (problem.losses.cost @ Z.squared_lengths) / Z.count
+    slow = Z.count > Z.width and tuning.DESCENT_RATE * difficulty * one_pass > cost
+    small = run.goal.exact and newton is FactorisedNewton
+    return newton(problem, Z, run) if slow or small else Descent(problem, Z, run)

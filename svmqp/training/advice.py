@@ -6,6 +6,7 @@ say. Those that look only at y can speak before the work starts.
 
 import numpy as np
 
+from svmqp.model.linear import LINEAR_KINDS
 from svmqp.problem.certificate import Certificate
 from svmqp.runtime.arrays import Array
 from svmqp.training.spec import Spec
@@ -72,6 +73,13 @@ def shortfall(
     }.get(certificate.status)
     if advice is None:
         return None
+    if spec.kind in LINEAR_KINDS:
+        if certificate.status == "rounding":
+            advice = (
+                "Rounding in float64 puts tol out of reach. Scale the features "
+                f"({scaler}), lower C, or raise tol."
+            )
+        return f"{advice} The duality gap is {certificate.gap:.2g}, against tol={spec.tol:g}."
     if certificate.checked == "no":
         return f"{advice} There was no time to compute the KKT violation."
     violation = certificate.kkt_violation + certificate.error_bound

@@ -9,7 +9,7 @@ from svmqp.kernels.functions import Kernel, Linear, Precomputed
 from svmqp.model.fitted import Evidence, Fitted
 from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs
-from svmqp.problem.certificate import TABLE
+from svmqp.problem.certificate import NOT_STARTED, TABLE
 from svmqp.problem.dual import Problem
 from svmqp.problem.formulations import Formulation
 from svmqp.runtime.arrays import Array, as_float
@@ -19,7 +19,6 @@ from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet
 
 LIMITS = ("max_iter", "time_limit")
-NOT_STARTED = np.array(("time_limit", -np.inf, np.inf, np.inf, np.inf, "no", 0, "", 0), TABLE)
 
 
 class Entries(NamedTuple):

@@ -21,6 +21,12 @@ FORMULATIONS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "SVR": (formulations.Regression, ("C", "epsilon")),
     "NuSVR": (formulations.NuRegression, ("C", "nu")),
 }
+# Where a kind's defaults differ from those of `Spec`.
+_LINEAR = {"kernel": "linear", "tol": 1e-4, "max_iter": 1000}
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "LinearSVC": _LINEAR | {"loss": "squared_hinge"},
+    "LinearSVR": _LINEAR | {"loss": "epsilon_insensitive", "epsilon": 0.0},
+}
 
 
 class Spec(NamedTuple):
@@ -45,17 +51,25 @@ class Spec(NamedTuple):
     time_limit: float | None = None
     cache_size: float | str = "auto"
     verbose: bool | int | None = None
+    loss: str = "hinge"
+    penalty: str = "l2"
+    fit_intercept: bool = True
+    intercept_scaling: float = 1.0
 
     @classmethod
     def of(cls, kind: str, parameters: dict[str, Any], **unsaved: Any) -> "Spec":
-        given: Any = parameters | unsaved
+        given: Any = DEFAULTS.get(kind, {}) | parameters | unsaved
         return cls(
             kind, parameters, *map(given.get, cls._field_defaults, cls._field_defaults.values())
         )
 
     @property
     def hard(self) -> bool:
-        return "C" in FORMULATIONS[self.kind][1] and self.C in (None, np.inf)
+        return self.C in (None, np.inf) and "C" in FORMULATIONS[self.kind][1]
+
+    @property
+    def has_classes(self) -> bool:
+        return self.kind in ("SVM", "NuSVC", "LinearSVC")
 
     @property
     def formulation(self) -> Formulation:

@@ -11,7 +11,7 @@ from svmqp.training.spec import Spec
 
 class TrainingSet(NamedTuple):
     X: Rows
-    y: Array  # targets, or positions in `classes`
+    y: Array  # targets, or positions in `classes`, or a column of 0 and 1 for each label
     sample_weight: Array
     weight: Array  # that times the class's weight
     classes: Array | None = None  # those that have any weight
@@ -24,8 +24,10 @@ class TrainingSet(NamedTuple):
 
 
 def training_set(spec: Spec, X: Rows, y: Array, sample_weight: Array) -> TrainingSet:
-    if not spec.formulation.has_classes:
+    if not spec.has_classes:
         return TrainingSet(X, y, sample_weight, sample_weight)
+    if y.ndim == 2:
+        return _with_labels(X, y, sample_weight, spec.class_weight)
     ordered = np.sort(y)  # for a few rows, much the quicker than `np.unique`
     classes = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
     return _with_classes(
@@ -40,6 +42,8 @@ def reweighted(spec: Spec, data: TrainingSet, sample_weight: Array) -> TrainingS
             raise ValueError("it has no training row with a positive weight.")
         return TrainingSet(data.X, data.y, sample_weight, sample_weight)
     rule = spec.class_weight
+    if data.y.ndim == 2:
+        return _with_labels(data.X, data.y, sample_weight, rule)
     if isinstance(rule, dict):  # it may name classes that have no weight
         rule = dict(zip(data.classes.tolist(), data.class_weight, strict=True))
     return _with_classes(spec, data.X, data.classes, data.y, sample_weight, rule)
@@ -64,6 +68,16 @@ def _with_classes(
     if spec.kind == "NuSVC":
         _check_nu(spec.nu, data)
     return data
+
+
+def _with_labels(X: Rows, y: Array, sample_weight: Array, rule: Any) -> TrainingSet:
+    """A label's weight is that of the rows that have it. "balanced" makes them equal the rest."""
+    labels, totals = np.arange(y.shape[1]), np.einsum("i,ij->j", sample_weight, y)
+    factors = class_weights(rule, labels, totals)
+    if isinstance(rule, str):
+        rest = sample_weight.sum() - totals
+        factors = np.divide(rest, totals, out=np.ones(len(labels)), where=rest * totals > 0)
+    return TrainingSet(X, y, sample_weight, sample_weight, labels, factors)
 
 
 def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:

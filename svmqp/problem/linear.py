@@ -1,0 +1,105 @@
+"""The problem of a linear SVM, in which the primal is as easy to work with as the dual.
+
+Each row z wants its f = w·z in an interval: [1, ∞) or (−∞, −1] for a class, y ± ε for a target.
+
+    minimise  ½‖w‖² + Σ costᵢ ξᵢ              ξ is the distance from f to the interval
+    maximise  Σ βᵢ edgeᵢ − ½‖Σ βᵢzᵢ‖²         |β| ≤ cost; edge is `low` if β > 0, else `high`
+
+With ξ² for ξ, β has no cap, and the dual loses Σ βᵢ²/(4 costᵢ). This is the dual of `Problem` with
+one variable for each row and no equality: the intercept is the weight of a constant last feature.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmqp.runtime.arrays import TINY, Array
+from svmqp.runtime.compiler import in_place, subroutine
+
+
+class Losses(NamedTuple):
+    low: Array
+    high: Array
+    cost: Array  # C times the row's weight; 0 holds it out
+    squared: bool
+
+    @classmethod
+    def of_classes(cls, positive: Array, cost: Array, squared: bool) -> "Losses":
+        side = positive.view(np.uint8)
+        low, high = np.array([-np.inf, 1.0]).take(side), np.array([-1.0, np.inf]).take(side)
+        return cls(low, high, cost, squared)
+
+    def take(self, rows: Array) -> "Losses":
+        if len(rows) == len(self.cost):
+            return self
+        return Losses(self.low[rows], self.high[rows], self.cost[rows], self.squared)
+
+    def shortfall(self, f: Array) -> Array:
+        """What f lacks to be in its interval: ±ξ."""
+        return np.minimum(np.maximum(f, self.low), self.high) - f
+
+
+class LinearProblem(NamedTuple):
+    losses: Losses
+    l1: bool = False  # whether the penalty is ‖w‖₁; the dual then has |Σ βz| ≤ 1 for its ½‖Σ βz‖²
+    free_intercept: bool = False  # whether the last weight has no penalty, so that Σβ = 0
+
+
+class Standing(NamedTuple):
+    """Sums over the rows, of one β and one f."""
+
+    loss: float
+    gain: float  # Σ β·edge
+    ridge: float  # Σ β²/(4 cost), if the loss is squared
+    violation: float  # the largest
+    mean_violation: float  # of the rows that have any
+
+    def objectives(self, problem: LinearProblem, w: Array, image: Array) -> tuple[float, float]:
+        """The dual's, of the β whose `image` is Σ βz, and the primal's, of w."""
+        if problem.l1:
+            share = 1 / max(1.0, float(np.abs(image).max()))  # of β, that is feasible
+            return share * self.gain - share**2 * self.ridge, self.loss + float(np.abs(w).sum())
+        if problem.free_intercept:
+            w, image = w[:-1], image[:-1]
+        return self.gain - self.ridge - float(image @ image) / 2, self.loss + float(w @ w) / 2
+
+
+@subroutine
+def best_multiplier(
+    beta: float, f: float, curvature: float, low: float, high: float, cost: float, squared: bool
+) -> float:
+    """The best β of one row, if each unit that it moves adds `curvature` to the row's f."""
+    rest = f - curvature * beta
+    wanted = min(max(0.0, low - rest), high - rest)
+    if squared:
+        return wanted * 2 * cost / (2 * cost * curvature + 1)
+    return min(max(wanted / max(curvature, TINY), -cost), cost)
+
+
+@subroutine
+def row_terms(
+    beta: float, f: float, low: float, high: float, cost: float, squared: bool
+) -> tuple[float, float, float, float]:
+    """A row's part of the loss, the gain and the ridge, and its violation: the slope of the dual
+    where β has room to move. That is negative if a bound holds β back."""
+    slack = max(max(low - f, f - high), 0.0)
+    gain = beta * (low if beta > 0 else high if beta < 0 else 0.0)
+    pull, cap = (beta / (2 * cost + TINY), np.inf) if squared else (0.0, cost)
+    up = (low if beta >= 0 else high) - f - pull if beta < cap else -np.inf
+    down = f + pull - (high if beta <= 0 else low) if beta > -cap else -np.inf
+    violation = max(up, down) if cost > 0 else -np.inf
+    return cost * slack * (slack if squared else 1.0), gain, beta * pull / 2, violation
+
+
+@in_place
+def assess(
+    beta: Array, f: Array, low: Array, high: Array, cost: Array, squared: bool, violations: Array
+) -> tuple[float, float, float, float, float]:
+    """The fields of `Standing`. It also fills in `violations`."""
+    loss = gain = ridge = largest = total = count = 0.0
+    for i in range(len(f)):
+        a, b, c, violation = row_terms(beta[i], f[i], low[i], high[i], cost[i], squared)
+        loss, gain, ridge, violations[i] = loss + a, gain + b, ridge + c, violation
+        largest, total = max(largest, violation), total + max(violation, 0.0)
+        count += 1.0 if violation > 0 else 0.0
+    return loss, gain, ridge, largest, total / max(count, 1.0)

@@ -1,0 +1,112 @@
+"""The loop for linear problems: score every row, measure the duality gap, and let an engine work
+on the rows near the margin. Problems on the same rows keep in step, to share the pass over X."""
+
+import numpy as np
+
+from svmqp import tuning
+from svmqp.operators.features import Features
+from svmqp.problem.certificate import TABLE, relative_gap
+from svmqp.problem.linear import LinearProblem, Standing, assess
+from svmqp.runtime.arrays import EPS, Array, evenly_spread
+from svmqp.solvers import plan
+from svmqp.solvers.descent import Descent
+from svmqp.solvers.run import Run
+
+
+class LinearSolver:
+    """One problem on its way. The primal's w and the dual's β meet at w = Σ βz, β's `image`."""
+
+    def __init__(
+        self, problem: LinearProblem, Z: Features, run: Run, w: Array | None = None
+    ) -> None:
+        self.problem, self.Z, self.run = problem, Z, run
+        self.beta, self.image = np.zeros(Z.count), np.zeros(Z.width)
+        self.w = self.image if w is None else w
+        self.engine = plan.linear_engine(problem, Z, run, None)
+        self.aim = min(run.goal.tol, tuning.EXACT_GAP) if run.goal.exact else run.goal.tol
+        self.dual, self.primal, self.violation = -np.inf, np.inf, np.inf
+        self.best = (-np.inf, np.inf, 0)  # each objective, and the round that last improved one
+
+    @property
+    def gap(self) -> float:
+        return float(relative_gap(self.dual, self.primal))
+
+    def is_done(self) -> bool:
+        return self.gap <= self.aim
+
+    def advance(self, f: Array) -> bool:
+        """One round, given f = Zw. Returns whether w has moved."""
+        run = self.run
+        if run.warm and not run.history:
+            self._guess_beta(f)
+        violations = np.empty(len(f))
+        standing = Standing(*assess(self.beta, f, *self.problem.losses, violations))
+        self.dual, self.primal = standing.objectives(self.problem, self.w, self.image)
+        self.violation = standing.violation
+        run.record(self.violation, self.beta)
+        # Even a run that is out of time gets one round, so that its model is usable.
+        late = run.limit_reached() and (run.iterations or run.overdue())
+        if self.is_done() or late or self._is_stuck():
+            return False
+
+        self.engine = plan.linear_engine(self.problem, self.Z, run, self.engine)
+        near = violations > -tuning.LINEAR_REACH * standing.mean_violation
+        if not isinstance(self.engine, Descent):
+            near |= self.beta != 0
+        rows = near.nonzero()[0] if run.iterations or run.warm else self._first_rows(near)
+        gap = min(abs(self.primal - self.dual), self.primal)
+        gap = max(tuning.LINEAR_DEPTH * gap, tuning.TOLERANCE_SHARE * self.aim * self.dual)
+        self.w, self.image = self.engine.improve(rows, self.beta, self.w, self.image, f, gap)
+        run.engines.append(self.engine.name)
+        run.iterations += 1
+        return True
+
+    def _first_rows(self, near: Array) -> Array:
+        """Most rows of a much larger class end far from the margin, so a sample stands for them."""
+        losses = self.problem.losses
+        sides = near & (losses.low == -np.inf), near & (losses.high == np.inf)
+        few, many = sorted((side.nonzero()[0] for side in sides), key=len)
+        wanted = max(tuning.FIRST_OTHERS * len(few), tuning.FIRST_ROWS)
+        if len(many) <= wanted:
+            return near.nonzero()[0]
+        return np.sort(np.concatenate([few, many[evenly_spread(len(many), wanted)]]))
+
+    def _guess_beta(self, f: Array) -> None:
+        """The best multiple of the β that a warm start's f calls for."""
+        losses = self.problem.losses
+        slack = losses.shortfall(f)
+        beta = losses.cost * (2 * slack if losses.squared else np.sign(slack))
+        image = self.Z.image(np.arange(len(f)), beta)
+        standing = Standing(*assess(beta, f, *losses, slack))
+        share = standing.gain / (2 * standing.ridge + image @ image or 1)
+        share = 1.0 if self.problem.l1 else min(max(share, 0.0), 1.0)
+        self.beta, self.image = share * beta, share * image
+
+    def _is_stuck(self) -> bool:
+        dual, primal, since = self.best
+        noise = tuning.ROUNDING_CAUTION * EPS * abs(self.primal)
+        if self.dual > dual + noise or self.primal < primal - noise:
+            self.best = max(dual, self.dual), min(primal, self.primal), self.run.iterations
+            return False
+        patience = 1 if self.gap <= self.run.goal.tol else tuning.LINEAR_PATIENCE
+        return self.run.iterations - since >= patience
+
+    def certificate(self) -> Array:
+        run = self.run
+        status = "optimal" if self.gap <= run.goal.tol else run.limit_reached() or "rounding"
+        engines = "+".join(dict.fromkeys(run.engines))
+        objectives = self.dual, self.primal, self.gap
+        return np.array(
+            (status, *objectives, self.violation, "all rows", 0, engines, run.iterations), TABLE
+        )
+
+
+def solve_together(solvers: list[LinearSolver]) -> None:
+    Z = solvers[0].Z
+    cold = not any(solver.w.any() for solver in solvers)
+    while solvers:
+        ws = [solver.w for solver in solvers]
+        scores = [np.zeros(Z.count)] * len(ws) if cold else Z.all_scores(ws)
+        pairs, cost = list(zip(solvers, scores, strict=True)), len(ws) * Z.count * Z.row_cost
+        moved = Z.team.map(lambda pair: pair[0].advance(pair[1]), pairs, cost)
+        solvers, cold = [s for s, goes_on in zip(solvers, moved, strict=True) if goes_on], False

@@ -1,0 +1,188 @@
+"""The engine "newton": Newton's method in the primal, which the features' scales do not slow down.
+
+A squared loss makes β a function of f, and the primal piecewise quadratic (Keerthi and DeCoste,
+2005), with gradient w − Σ βz and Hessian I + Σ 2·cost·zzᵀ over the rows whose β is free.
+
+The plain hinge has a corner. Charging (β − centre)²/(2σ) in the dual rounds it off, and the centre
+then follows β while σ grows: the augmented Lagrangian method (Li, Sun and Toh, 2018).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from svmqp import tuning
+from svmqp.operators.features import Features
+from svmqp.problem.linear import LinearProblem, best_multiplier, row_terms
+from svmqp.runtime.arrays import EPS, TINY, Array
+from svmqp.runtime.compiler import in_place
+from svmqp.solvers.run import Run
+
+
+class Newton:
+    """Solves for each step by conjugate gradients, which never form the Hessian."""
+
+    name = "newton"
+
+    def __init__(self, problem: LinearProblem, Z: Features, run: Run) -> None:
+        self.problem, self.Z, self.run = problem, Z, run
+        self.penalty = np.ones(Z.width)
+        self.penalty[-1] = not problem.free_intercept
+        self.sharpness = 2.0 if problem.losses.squared else 0.0  # σ/cost
+        self.centre: Array | None = None
+
+    def improve(
+        self, rows: Array, beta: Array, w: Array, image: Array, f: Array, gap: float
+    ) -> tuple[Array, Array]:
+        """As `Descent.improve`. The other rows' β must be 0."""
+        Z, losses, f = self.Z, self.problem.losses.take(rows), f[rows]
+        if self.centre is None:
+            self.centre = beta.copy()
+            slack = np.abs(losses.shortfall(f))
+            self.sharpness = self.sharpness or 1 / (slack.sum() / max(np.sum(slack > 0), 1) or 1)
+        centre, mine, weight = self.centre[rows], np.empty(len(rows)), np.empty(len(rows))
+        decrease = np.inf
+        for steps in range(tuning.NEWTON_STEPS + 1):
+            row_gap = _respond(centre, f, self.sharpness, *losses, mine, weight)
+            if not losses.squared and row_gap > max(gap / 2, decrease / tuning.NEWTON_CENTRED):
+                centre = mine.copy()
+                self.sharpness *= tuning.NEWTON_SHARPENING
+                row_gap = _respond(centre, f, self.sharpness, *losses, mine, weight)
+            image = Z.image(rows, mine)
+            gradient = self.penalty * w - image
+            reached = row_gap + gradient @ gradient / 2 <= gap
+            if reached or steps == tuning.NEWTON_STEPS or (steps and self.run.limit_reached()):
+                break
+            step = self._direction(rows, weight, gradient)
+            change, held = Z.scores(rows, step), self.penalty * step
+            along = change, held @ w, held @ step, gradient @ step
+            length = _line_search(centre, f, self.sharpness, *losses, *along)
+            w, f, decrease = w + length * step, f + length * change, -along[-1] / 2
+        beta[rows], self.centre[:] = mine, 0
+        self.centre[rows] = centre
+        return w, image
+
+    def _direction(self, rows: Array, weight: Array, gradient: Array) -> Array:
+        (free,) = weight.nonzero()
+        Z, rows, weight = self.Z, rows[free], self.sharpness * weight[free]
+        penalty = self.penalty if len(free) else np.ones(Z.width)
+        diagonal = penalty + Z.outer_diagonal(rows, weight)
+        return self._conjugate_gradients(
+            lambda v: penalty * v + Z.outer_times(rows, weight, v), diagonal, -gradient
+        )
+
+    def _conjugate_gradients(
+        self, times: Callable[[Array], Array], diagonal: Array, residual: Array
+    ) -> Array:
+        """Dividing by the diagonal evens out the scales of the features."""
+        x, direction = np.zeros(len(residual)), residual / diagonal
+        size = first = residual @ direction
+        for _ in range(tuning.CONJUGATE_STEPS):
+            if not size > tuning.CONJUGATE_DEPTH * first:
+                break
+            product = times(direction)
+            length = size / (direction @ product)
+            x, residual = x + length * direction, residual - length * product
+            scaled, before = residual / diagonal, size
+            size = residual @ scaled
+            direction = scaled + size / before * direction
+            if self.run.limit_reached():
+                break
+        return x
+
+
+class FactorisedNewton(Newton):
+    """Holds the Hessian, and corrects it for the rows that cross the margin."""
+
+    def __init__(self, problem: LinearProblem, Z: Features, run: Run) -> None:
+        super().__init__(problem, Z, run)
+        self.weight, self.outer = np.zeros(Z.count), np.zeros((Z.width, Z.width))
+        self.peak = np.zeros(Z.width)  # of the diagonal, since it was last summed from scratch
+
+    def _direction(self, rows: Array, weight: Array, gradient: Array) -> Array:
+        before, self.weight = self.weight, np.zeros(self.Z.count)
+        self.weight[rows] = weight
+        (crossed,), count = (self.weight != before).nonzero(), np.count_nonzero(weight)
+        if len(crossed) < count:
+            self.outer += self.Z.outer(crossed, self.weight[crossed] - before[crossed])
+        left = self.outer.diagonal() + 1 / self.sharpness
+        if len(crossed) >= count or (left < tuning.NEWTON_CANCELLATION * self.peak).any():
+            (free,), self.peak[:] = (weight != 0).nonzero(), 0
+            self.outer = self.Z.outer(rows[free], weight[free])
+        self.peak = np.maximum(self.peak, self.outer.diagonal())
+        penalty = (self.penalty if count else 1) / self.sharpness
+        factor = cholesky(self.outer, penalty + EPS * self.peak)
+        return dpotrs(factor, gradient / -self.sharpness)[0]
+
+
+def cholesky(H: Array, ridge: Array) -> Array:
+    """U with UᵀU = H + diag(ridge), from H's lower triangle; with more ridge if rounding asks."""
+    for extra in 0, *(EPS * 100.0**k for k in range(1, 9)):
+        shifted = H.copy()
+        shifted.flat[:: len(H) + 1] += ridge + extra * np.abs(H.diagonal())
+        factor, failed = dpotrf(shifted.T, overwrite_a=True)
+        if not failed:
+            break
+    return factor
+
+
+@in_place
+def _respond(
+    centre: Array,
+    f: Array,
+    sharpness: float,
+    low: Array,
+    high: Array,
+    cost: Array,
+    squared: bool,
+    beta: Array,
+    weight: Array,
+) -> float:
+    """Fills in the β that each f calls for, and the cost of each row where that is free. Returns
+    the rows' part of the duality gap; the rest is half the gradient's square."""
+    gap = 0.0
+    for i in range(len(f)):
+        curvature = 0.0 if squared else 1 / (sharpness * cost[i])
+        b = best_multiplier(centre[i], f[i], curvature, low[i], high[i], cost[i], squared)
+        beta[i], weight[i] = b, cost[i] if b != 0 and (squared or abs(b) < cost[i]) else 0.0
+        if not squared:
+            loss, gain, _, _ = row_terms(b, f[i], low[i], high[i], cost[i], squared)
+            gap += loss - gain + b * f[i]
+    return gap
+
+
+@in_place
+def _line_search(
+    centre: Array,
+    f: Array,
+    sharpness: float,
+    low: Array,
+    high: Array,
+    cost: Array,
+    squared: bool,
+    change: Array,
+    penalty_slope: float,
+    penalty_curvature: float,
+    first_slope: float,
+) -> float:
+    """The length at which the slope along a step is about 0. The slope is piecewise linear and
+    rises, so Newton's method finds that, with bisection where it would overshoot."""
+    below, above, length = 0.0, np.inf, 1.0
+    if not first_slope < 0:
+        return 0.0
+    for _ in range(tuning.LINE_STEPS):
+        slope, rise = penalty_slope + length * penalty_curvature, penalty_curvature + TINY
+        for i in range(len(f)):
+            curvature, at = 0.0 if squared else 1 / (sharpness * cost[i]), f[i] + length * change[i]
+            b = best_multiplier(centre[i], at, curvature, low[i], high[i], cost[i], squared)
+            slope -= b * change[i]
+            free = (b != 0) & (squared | (abs(b) < cost[i]))
+            rise += sharpness * cost[i] * change[i] * change[i] if free else 0.0
+        if abs(slope) <= tuning.LINE_DEPTH * -first_slope:
+            return length
+        below, above = (length, above) if slope < 0 else (below, length)
+        length -= slope / rise
+        if not below < length < above:
+            length = (below + above) / 2 if above < np.inf else 2 * below
+    return below

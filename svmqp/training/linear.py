@@ -1,0 +1,67 @@
+"""The fit of LinearSVC and LinearSVR: one function for each class against the rest."""
+
+import numpy as np
+
+from svmqp import tuning
+from svmqp.model.linear import LinearFitted
+from svmqp.operators.features import Features
+from svmqp.problem.certificate import NOT_STARTED
+from svmqp.problem.linear import LinearProblem, Losses
+from svmqp.runtime.progress import Progress
+from svmqp.runtime.team import Team
+from svmqp.solvers import plan
+from svmqp.solvers.linear import LinearSolver, solve_together
+from svmqp.solvers.run import Goal, Run
+from svmqp.training.spec import Spec
+from svmqp.training.training_set import TrainingSet
+
+
+def fit_linear(
+    spec: Spec, data: TrainingSet, team: Team, earlier: LinearFitted | None = None
+) -> LinearFitted:
+    """`earlier` is a model to start from."""
+    max_iter = np.inf if spec.max_iter == -1 else spec.max_iter
+    exact = data.X.shape[0] * data.X.shape[1] <= tuning.EXACT_ENTRIES
+    goal = Goal(tol=spec.tol, exact=exact, max_iter=max_iter, time_limit=spec.clock())
+    Z = Features(data.X, spec.intercept_scaling if spec.fit_intercept else 0, team)
+    if not Z.squared_lengths.sum() < np.inf:
+        raise ValueError("The squares of X are outside the range of float64. Scale the features.")
+    multilabel = data.y.ndim == 2
+    count = 1 if data.class_count == 2 and not multilabel else data.class_count
+    coef, intercept = np.zeros((count, Z.width - 1)), np.zeros(count)
+    certificates = np.full(count, NOT_STARTED)
+    start = earlier if earlier is not None and earlier.coef.shape == coef.shape else None
+
+    def solver(k: int) -> LinearSolver:
+        problem = LinearProblem(_losses(spec, data, k), l1=spec.penalty == "l1")
+        w = None if start is None else start.weights(k, Z.bias)
+        return LinearSolver(problem, Z, Run(goal, team, progress, warm=w is not None), w)
+
+    def train(batch: range) -> None:
+        if batch.start and Run(goal, team, progress).overdue():
+            return
+        solve_together(solvers := [solver(k) for k in batch])
+        for k, solved in zip(batch, solvers, strict=True):
+            coef[k], intercept[k] = solved.w[:-1], Z.bias * solved.w[-1]
+            certificates[k] = solved.certificate()
+        progress.advance(solvers[-1].run.describe, len(batch))
+
+    size = plan.linear_batch(Z)
+    with Progress(spec.verbose, count, "classes") as progress:
+        team.map(train, [range(k, min(k + size, count)) for k in range(0, count, size)])
+    facts = data.X.shape, multilabel, data.classes, data.class_weight
+    return LinearFitted(spec.kind, spec.parameters, coef, intercept, certificates, *facts)
+
+
+def _losses(spec: Spec, data: TrainingSet, k: int) -> Losses:
+    """Of function k. As in LIBLINEAR, "the rest" is no class, and so has no class weight."""
+    assert spec.C is not None
+    y, C, squared = data.y, float(spec.C), spec.loss.startswith("squared")
+    if data.class_weight is None:
+        return Losses(y - spec.epsilon, y + spec.epsilon, C * data.weight, squared)
+    if y.ndim == 1 and data.class_count == 2:
+        return Losses.of_classes(y == 1, C * data.weight, squared)
+    positive, cost = y == k if y.ndim == 1 else y[:, k] != 0, C * data.sample_weight
+    if data.class_weight[k] != 1:
+        cost[positive] *= data.class_weight[k]
+    return Losses.of_classes(positive, cost, squared)
