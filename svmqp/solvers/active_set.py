@@ -15,7 +15,7 @@ import numpy as np
 from svmqp import tuning
 from svmqp.runtime.arrays import EPS, EPS32, TINY, Array
 from svmqp.runtime.compiler import integer, lapack_routine, subroutine
-from svmqp.solvers.member import NONE, Member, Scratch, move
+from svmqp.solvers.member import ENGINE, NONE, TRIAL, Member, Scratch, move
 
 # Where H is singular, a ridge of the size of its rounding makes the step huge. So it runs to a
 # bound, as it should. The ridge grows if that does not make H positive definite.
@@ -50,10 +50,10 @@ def active_set(
 
     It stops if more than `room` variables are free.
     """
-    reals, integers, n = scratch.reals, scratch.integers, len(member.g)
-    beta, slope, direction = reals[1], reals[2], reals[3]
+    reals, integers, n = scratch.reals[ENGINE:], scratch.integers[ENGINE:], len(member.g)
+    beta, slope, direction = scratch.reals[TRIAL], reals[0], reals[1]
     U = scratch.factor[: room * room].reshape(room, room)
-    free = FreeSet(integers[1], integers[2], integers[3], integers[4], reals[4], U)
+    free = FreeSet(integers[0], integers[1], integers[2], integers[3], reals[2], U)
     for k in range(n):
         beta[k] = member.beta[k]
         free.is_free[k] = member.lower[k] < beta[k] < member.upper[k]
@@ -67,7 +67,7 @@ def active_set(
             if size > room:
                 break
             time += factorisation_time(size)
-            if not _factorise(member, free, size, damping, integers[5]):
+            if not _factorise(member, free, size, damping, integers[4]):
                 size, damping = NONE, MORE_DAMPING * damping
                 continue
 
@@ -80,7 +80,7 @@ def active_set(
             size, blocked = _newton_step(member, free, size, beta, slope, direction)
         mass = move(member, beta, scratch)
         moved = np.sqrt(moved * moved + mass * mass)
-        time += n * (1 + moving / 4)
+        time += n * (1 + moving * tuning.UPDATE_TIME)
         if blocked:
             continue
 

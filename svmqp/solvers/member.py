@@ -25,13 +25,19 @@ class Member(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Memory for whichever step is at work. The first three have rows as long as a problem."""
+    """Compiled code makes no arrays. It uses the rows of these, which are named below."""
 
     reals: Array
     singles: Array
     integers: Array
     square: Array  # room for a block of K in float32 or, as `factor`, for a Cholesky factor
     factor: Array
+
+
+# The rows that last through a round, that `move` uses, and from ENGINE on, that an engine uses.
+MAGNITUDE, PULL, TRIAL, STEPS, SUMS = range(5)  # of the reals
+SLOT, MOVED = range(2)  # of the integers
+ENGINE, SCRATCH_ROWS = 5, 10
 
 
 @subroutine
@@ -42,7 +48,7 @@ def move(member: Member, beta: Array, scratch: Scratch) -> float:
     free and decide the intercept.
     """
     values, slot, column, magnitude, lower, upper, _, old, g = member
-    slots, steps, count, mass = scratch.integers[0], scratch.reals[0], integer(0), 0.0
+    slots, steps, count, mass = scratch.integers[MOVED], scratch.reals[STEPS], integer(0), 0.0
     negligible = 0.0
     for k in range(len(old)):
         negligible += NEGLIGIBLE * abs(beta[k])
@@ -57,5 +63,5 @@ def move(member: Member, beta: Array, scratch: Scratch) -> float:
             mass += magnitude[k] * abs(old[k] - new)
             count += 1
         old[k] = beta[k] = new
-    add_product(g, values, column, slots[:count], steps, scratch.reals[6])
+    add_product(g, values, column, slots[:count], steps, scratch.reals[SUMS])
     return mass

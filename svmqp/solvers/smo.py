@@ -52,7 +52,7 @@ def smo(block: Iterate, tolerance: float, budget: int | None, run: Run) -> Answe
     while True:
         allowed = run.steps_left(min(left, tuning.SMO_CALL_VALUES // size))
         steps, _ = take_steps(
-            K, slots, source, None, diagonal, beta, g, *bounds, tolerance, allowed, *barred
+            K, slots, source, None, diagonal, beta, g, *bounds, tolerance, allowed, barred
         )
         run.iterations += steps
         left -= steps
@@ -112,11 +112,10 @@ def take_steps(
     ends: Array,
     tolerance: float,
     allowed: int,
-    cannot_rise: Array,
-    cannot_fall: Array,
+    barred: Array,
 ) -> tuple[int, float]:
     """Change β and g in place. Returns the number of steps, and about the violation left."""
-    real = K.dtype.type
+    real, cannot_rise, cannot_fall = K.dtype.type, barred[0], barred[1]
     i = j = np.intp(0)
     if slots[i] < 0:
         _make_row(i, K, slots, panels, stored)

@@ -14,8 +14,9 @@ from svmqp.operators.shared_rows import PADDING, SharedRows
 from svmqp.runtime.arrays import Array, slices
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.member import Scratch
-from svmqp.solvers.rounds import CONVERGED, TALLY, advance, scratch_for
+from svmqp.solvers.rounds import CONVERGED, TALLY, Batch, advance, scratch_for
 from svmqp.solvers.run import Run
+from svmqp.solvers.smo import SMO
 from svmqp.solvers.solution import Solution, solution_at
 from svmqp.solvers.solve import is_sharp, solve
 
@@ -50,6 +51,7 @@ def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]
     """Move each problem until it is optimal within `tol`, or as far as this solver gets."""
     K, problem, size = start.K, start.problem, len(start.problem)
     assert isinstance(K, SharedRows)
+    assert size <= SMO.largest_block
     beta, gradient = start.beta.copy(), start.gradient.copy()
     tally = np.zeros(beta.shape[:-1], TALLY)
     tally["moved_mass"], tally["violation"] = start.moved_mass, np.inf
@@ -59,7 +61,7 @@ def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]
     # Problems that share rows each ask for fewer.
     fewest, most = tuning.FETCH_ROWS
     count = max(most, tuning.FETCH_COST / K.costs.row) / len(tallies) ** 0.5
-    batch = max(fewest, int(count)), tuning.FETCH_GROWTH, tuning.FETCH_REACH
+    batch = Batch(max(fewest, int(count)), tuning.FETCH_GROWTH, tuning.FETCH_REACH)
     settings = problem.target, ends, tol, run.steps_left(UNLIMITED), batch, wanted
     scratches: dict[int, Scratch] = {}
 
