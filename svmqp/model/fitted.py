@@ -14,7 +14,7 @@ from svmqp.model.expansion import ByDefinition, Expansion
 from svmqp.model.libsvm import LibsvmModel, label_order, libsvm_pairs
 from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs, class_scores, probabilities, votes
-from svmqp.runtime.arrays import EPS, Array, Rows, lazy, slices
+from svmqp.runtime.arrays import EPS, Array, Rows, contents, lazy, slices
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.team import Team
 
@@ -170,10 +170,11 @@ class Fitted:
 
     def _settled(self, X: Rows, team: Team, reading: Reading, ways: list[str]) -> Array:
         """The answers by the first of the ways, and by the next where those are in doubt."""
-        if not ways:
-            return np.concatenate(
-                [self._alone(X[k : k + 1], team, reading) for k in range(X.shape[0])]
-            )
+        if not ways:  # a one-class boundary may run through thousands of copies of one row
+            rows = [X[k : k + 1] for k in range(X.shape[0])]
+            distinct = {contents(x): x for x in rows}
+            alone = {key: self._alone(x, team, reading) for key, x in distinct.items()}
+            return np.concatenate([alone[contents(x)] for x in rows])
         if (expand := self._expansion(ways[0], team)) is None:
             return self._settled(X, team, reading, ways[1:])
         values, error = expand(X, team)

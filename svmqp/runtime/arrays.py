@@ -75,6 +75,11 @@ def byte_size(X: Rows) -> int:
     return X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
 
 
+def contents(X: Rows) -> bytes:
+    """What tells X from other arrays of its shape and type."""
+    return X.data.tobytes() + X.indices.tobytes() if sparse.issparse(X) else X.tobytes()
+
+
 def aligned(make: Callable[..., Array], size: int, dtype: Any) -> Array:
     """An array from `np.zeros` or `np.empty` that starts on a cache line, for vector loads."""
     spare = make(size + CACHE_LINE, dtype)

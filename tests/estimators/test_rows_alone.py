@@ -11,6 +11,7 @@ from scipy import sparse
 from toy_data import blobs, spread_over
 
 import svmqp
+from svmqp.model.expansion import ByDefinition
 
 KERNELS = ["linear", "poly", "rbf", "sigmoid", "laplacian", "chi2", "precomputed", "callable"]
 MODELS = {
@@ -119,3 +120,14 @@ def test_the_boundary_between_classes_whose_votes_tie(monkeypatch):
     votes = np.sort(model.decision_function(rows).round())
     assert (votes[:, -1] == votes[:, -2]).sum() > 4
     assert_each_row_decides(model.predict, rows, FORMS, monkeypatch)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_copies_of_a_row_on_the_boundary_are_settled_once(form, monkeypatch):
+    X, y = blobs(classes=2)
+    model = svmqp.SVM().fit(form(X), y)
+    rows = on_boundaries(lambda rows: model.predict(form(rows)), X)
+    alone, calls, by_definition = model.predict(form(rows)), [], ByDefinition.__call__
+    monkeypatch.setattr(ByDefinition, "__call__", lambda *a: calls.append(1) or by_definition(*a))
+    assert_array_equal(model.predict(form(np.tile(rows, (50, 1)))), np.tile(alone, 50))
+    assert 0 < len(calls) <= len(rows)
