@@ -5,6 +5,7 @@ folds and all C share their kernel rows, each solution starts from a neighbourin
 held-out rows' decisions are in the gradient already.
 """
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.run import Run
+from svmqp.solvers.solution import Solution
 from svmqp.solvers.solve import solve
 from svmqp.solvers.stack import solve_stack
 from svmqp.training.assembly import Assembly, Functions
@@ -154,7 +156,7 @@ class CrossValidation:
         for c, by_job in enumerate(by_C):
             for fold, *outcomes in zip(folds, *by_job, strict=True):
                 team.check()
-                if c and all(a is b and a for a, b in zip(outcomes, last[fold], strict=True)):
+                if c and all(outcomes) and all(map(operator.is_, outcomes, last[fold])):
                     scores[c, fold], unproven[c, fold] = scores[c - 1, fold], unproven[c - 1, fold]
                     continue
                 last[fold] = outcomes
@@ -173,10 +175,12 @@ class CrossValidation:
         if isinstance(K, SharedRows):  # so many fits will need nearly every row
             K.fetch(np.ones(len(layout.rows), bool))
         full = Iterate.at_zero(problem_of(trainer.formulation, layout, self.data.weight), K)
-        points: dict[int, Iterate] = {}
-        final: dict[int, Outcome] = {}
+        points: dict[int, Iterate] = {}  # each fold's solution at the last C
+        final: dict[int, Outcome] = {}  # of the folds that no larger C can change
 
-        def solved(start: Iterate, C: float, growth: float, data: TrainingSet) -> Any:
+        def solved(
+            start: Iterate, C: float, growth: float, data: TrainingSet
+        ) -> tuple[Solution, Run]:
             problem = problem_of(self.spec._replace(C=C).formulation, layout, data.weight)
             run = Run(goal, team, progress, warm=bool(start.beta.any()))
             start = start.carried_to(problem, growth)
@@ -192,25 +196,23 @@ class CrossValidation:
                 if outcome is None and not self._lacks_a_class(data):
                     start = (points[fold], C, growth) if fold in points else (full, C, 1.0)
                     solution, run = solved(*start, data)
-                    inner = (
-                        calibration_folds(data, self.spec.random_state)
-                        if self.spec.probability
-                        else None
-                    )
-                    functions = trainer.read(job, solution, data, inner, run)
-                    outcome = Outcome(functions, self._held_out(trainer, solution.point, fold))
+                    outcome = self._outcome(trainer, job, fold, solution, run)
                     if remember:
                         full = points[fold] = solution.point
-                    alpha = np.abs(solution.point.beta)
-                    if (
-                        inner is None
-                        and not ((alpha == solution.point.problem.cap) & (alpha > 0)).any()
-                    ):
+                    if not (self.spec.probability or _has_alpha_at_cap(solution.point)):
                         final[fold] = outcome  # C does not bind, so a larger one changes nothing
                 outcomes.append(outcome)
                 where = partial("C={:g}, gamma={:.3g}".format, C, trainer.plan.kernel.gamma)
                 progress.advance(where, len(job.functions))
             yield outcomes
+
+    def _outcome(
+        self, trainer: Trainer, job: Job, fold: int, solution: Solution, run: Run
+    ) -> Outcome:
+        data, spec = self.folds.training(fold), self.spec
+        inner_folds = calibration_folds(data, spec.random_state) if spec.probability else None
+        functions = trainer.read(job, solution, data, inner_folds, run)
+        return Outcome(functions, self._held_out(trainer, solution.point, fold))
 
     def _lacks_a_class(self, data: TrainingSet) -> bool:
         return data.class_count < self.data.class_count
@@ -222,9 +224,8 @@ class CrossValidation:
         if not complete or self.spec.probability or self.spec.kind == "OneClassSVM":
             return None
         decisions, b = np.empty(len(rows)), point.conditions.intercepts
-        decisions[rows] = decisions_at(trainer.formulation, point.problem, point.gradient, b)[
-            : len(rows)
-        ]
+        by_variable = decisions_at(trainer.formulation, point.problem, point.gradient, b)
+        decisions[rows] = by_variable[: len(rows)]
         return decisions[self.folds.test[fold]]
 
     def _trial(
@@ -238,9 +239,9 @@ class CrossValidation:
     ) -> tuple[Trial, bool]:
         """And whether it has fallen short of `tol`."""
         data, test, kernel = self.folds.training(fold), self.folds.test[fold], trainer.plan.kernel
-        chosen: dict[str, Any] = {"C": self.Cs[c]} | (
-            {"gamma": kernel.gamma} if kernel.has_gamma else {}
-        )
+        chosen: dict[str, Any] = {"C": self.Cs[c]}
+        if kernel.has_gamma:
+            chosen["gamma"] = kernel.gamma
         spec = self.spec._replace(parameters=self.spec.parameters | chosen, **chosen)
         if outcomes[0] is None:  # its pairs are not those of the whole
             with Team() as own:  # ours holds the search's kernel in its workspace
@@ -279,6 +280,11 @@ class CrossValidation:
             assert isinstance(gram, BlockGram)
             kept[fold] = gram.block(gram.own(test))
         return kept.get(fold)
+
+
+def _has_alpha_at_cap(point: Iterate) -> bool:
+    alpha = np.abs(point.beta)
+    return bool(((alpha == point.problem.cap) & (alpha > 0)).any())
 
 
 def held_out_predictions(
