@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks import peers, publishing
 from benchmarks.contest import Contest
-from benchmarks.workloads import BASELINE, GROUPS, OURS, PEERS, WORKLOADS, Workload
+from benchmarks.workloads import BASELINE, GROUPS, LINEAR_PEERS, OURS, PEERS, WORKLOADS, Workload
 
 PUBLISHED = Path(__file__).with_name("results.json")
 THOROUGH_CAP = 600  # seconds
@@ -82,10 +82,11 @@ def _run(
     chosen: list[Workload], options: argparse.Namespace, stored: dict[str, Any], file: Path | None
 ) -> dict[str, Any]:
     """Measure each workload, and save it at once among the `stored` results."""
-    if missing := [solver for solver in PEERS if not peers.installed(solver)]:
+    if missing := [solver for solver in PEERS + LINEAR_PEERS if not peers.installed(solver)]:
         print(f'Not installed: {", ".join(missing)}. pip install ".[peers]"', file=sys.stderr)
     fresh, start = {}, time.monotonic()
-    with closing(Contest(options.turns, options.against and options.against.resolve())) as contest:
+    baseline = options.against and options.against.resolve()
+    with closing(Contest(options.turns, baseline, options.thorough)) as contest:
         for each in chosen:
             if options.thorough:
                 each = replace(each, peers=each.peers + each.slow_peers, cap=THOROUGH_CAP)

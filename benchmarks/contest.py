@@ -18,12 +18,14 @@ from benchmarks import kkt_audit, peers
 from benchmarks.data_sets import Split, prepared
 from benchmarks.kkt_audit import Solution
 from benchmarks.worker import Worker, seconds
-from benchmarks.workloads import BASELINE, OURS, SEARCH, Workload
+from benchmarks.workloads import BASELINE, DEFAULTS, LINEAR_PEERS, OURS, SEARCH, Workload
 
 ROOT = Path(__file__).resolve().parents[1]
 OUR_CAP = 40  # seconds, with room to compile
 SECONDS_A_TURN = 0.3  # a solver that has used up all turns' worth of this takes no more
-SAME_OBJECTIVE = 1e-4  # how near LIBLINEAR must come to our primal objective
+SAME_OBJECTIVE = 1e-4  # relative; primal objectives this near are equally good
+UNSOLVED = 1e-2  # a linear peer this far above the best objective has not solved the problem
+BEATEN = 1.5  # times the fastest linear peer's seconds, plus one: another is stopped there
 MISSED = 10 * peers.TOL  # a larger violation is not the optimum
 FIGURES = ("status", "score", "log_loss", "peak_mb", "added_mb")
 
@@ -33,8 +35,8 @@ Result = dict[str, Any]
 class Contest:
     """Keeps a worker for each solver. Close it to end them."""
 
-    def __init__(self, turns: int, baseline: Path | None) -> None:
-        self.turns, self.baseline = turns, baseline
+    def __init__(self, turns: int, baseline: Path | None, thorough: bool) -> None:
+        self.turns, self.baseline, self.thorough = turns, baseline, thorough
         self.workers: dict[str, Worker] = {}
 
     def close(self, solvers: Iterable[str] | None = None) -> None:
@@ -57,7 +59,10 @@ class Contest:
             self._take_turns("plain_fit", "fit", {OURS: {"probability": False}})
         self._take_turns("fit", "fit", {each: options.get(each, {}) for each in solvers})
         answers = {each: self._ask(each, "solution") or {} for each in list(self.running)}
-        if workload.estimator != SEARCH and workload.group not in ("limit", "qp"):
+        if workload.is_primal:
+            fitted = [each for each in answers if each in (OURS, BASELINE, *DEFAULTS)]
+            self._take_turns("predict", "predict", dict.fromkeys(fitted))
+        elif workload.estimator != SEARCH and workload.group not in ("limit", "qp"):
             fitted = [each for each, answer in answers.items() if answer.keys() & {"coef", "w"}]
             self._take_turns("predict", "predict", dict.fromkeys(fitted))
             singly = [each for each in fitted if each in (OURS, BASELINE, "libsvm")]
@@ -66,6 +71,7 @@ class Contest:
         for solver, answer in answers.items():
             self.results[solver] |= {key: answer[key] for key in FIGURES if key in answer}
         self._audit(answers)
+        self._compare_objectives()
         return {"floor": floors(workload, self.split, answers.get(OURS)), "solvers": self.results}
 
     def _checkout(self, solver: str) -> Path:
@@ -84,7 +90,7 @@ class Contest:
         """None if the solver is out of this workload. Only the calls for a `figure` are capped."""
         if solver not in self.running:
             return None
-        cap = max(self.workload.cap, OUR_CAP * (solver in (OURS, BASELINE)))
+        cap = self._cap(solver)
         try:
             return self.workers[solver].call(method, *arguments, limit=cap if figure else None)
         except TimeoutError:
@@ -95,6 +101,17 @@ class Contest:
         self.close([solver])
         return None
 
+    def _cap(self, solver: str) -> float:
+        if solver in (OURS, BASELINE):
+            return max(self.workload.cap, OUR_CAP)
+        caps = [self.workload.cap]
+        if solver in LINEAR_PEERS[1:] and not self.thorough:  # only the fastest of them counts
+            self._compare_objectives()
+            rivals = [self.results.get(each, {}) for each in LINEAR_PEERS]
+            solved = [each for each in rivals if "objective" in each and not each["missed"]]
+            caps += [round(BEATEN * each["fit"] + 1, 1) for each in solved]
+        return min(caps)
+
     def _take_turns(self, figure: str, method: str, arguments: dict[str, Any]) -> None:
         times: dict[str, list[float]] = {solver: [] for solver in arguments}
         for _ in range(self.turns):
@@ -104,6 +121,21 @@ class Contest:
                 ):
                     taken.append(latest)
                     self.results[solver][figure] = median(taken)
+                    if self.workload.is_primal and figure == "fit" and len(taken) == 1:
+                        self._note_objective(solver)
+
+    def _note_objective(self, solver: str) -> None:
+        if answer := self._ask(solver, "solution"):
+            found = kkt_audit.linear_objective(self.workload, *self.split[:2], answer["weights"])
+            self.results[solver]["objective"] = found
+
+    def _compare_objectives(self) -> None:
+        """We must be as good as the best. A peer counts even if it is a good deal worse."""
+        found = {solver: each for solver, each in self.results.items() if "objective" in each}
+        for solver, result in found.items():
+            excess = result["objective"] / min(each["objective"] for each in found.values()) - 1
+            allowed = SAME_OBJECTIVE if solver in (OURS, BASELINE) else UNSOLVED
+            result |= {"excess": excess, "missed": not excess <= allowed}
 
     def _liblinear_options(self) -> dict[str, float]:
         """The loosest tolerance that reaches our objective."""

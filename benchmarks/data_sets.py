@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn import datasets
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -146,15 +147,37 @@ def clusters(classes: int, each: int, features: int, spread: float, tests: int =
     return Split(X[:rows], y[:rows], X[rows:])
 
 
-def embeddings(rows: int, features: int, outliers: int = 0) -> Split:
-    """Ten overlapping classes of unit vectors, in which a few directions carry most variance."""
-    latent = clusters(10, rows // 10, 64, 2.5, tests=2000)
+def embeddings(rows: int, features: int, outliers: int = 0, classes: int = 10) -> Split:
+    """Overlapping classes of unit vectors, in which a few directions carry most variance."""
+    latent = clusters(classes, rows // classes, 64, 2.5, tests=2000)
     rng = np.random.default_rng(features)
     mixing = rng.normal(size=(64, features)) / np.sqrt(np.arange(1, 65))[:, None]
     X, X_test = (normalize(np.tanh(part @ mixing / 5)) for part in (latent.X, latent.X_test))
     for part in X, X_test:
         part[rng.choice(len(part), outliers, replace=False)] *= 30
     return Split(X, latent.y, X_test)
+
+
+def text(rows: int, classes: int, words: int = 120_000, length: int = 60) -> Split:
+    """TF-IDF of documents whose words follow Zipf's law.
+
+    Most words come from one ranking. The rest come from the ranking of the document's topic,
+    which is its label nine times in ten, and otherwise any.
+    """
+    rng, total = np.random.default_rng(classes), rows + BATCH
+    topics = rng.integers(classes, size=total)
+    y = np.where(rng.random(total) < 0.9, topics, rng.integers(classes, size=total))
+    # words^u, for a uniform u, is at rank r with a chance that falls as 1/r.
+    tokens = np.exp(np.log(words, dtype="f") * rng.random((total, length), "f")).astype(np.int32)
+    tokens[:, : length // 6] += rng.integers(words, size=classes, dtype=np.int32)[topics, None]
+    tokens %= words
+    tokens = rng.permutation(words).astype(np.int32)[tokens]  # a vocabulary is alphabetical
+    tokens.sort(axis=1)
+    starts = np.arange(0, tokens.size + 1, length, dtype=np.int32)
+    counts = sparse.csr_matrix((np.ones(tokens.size), tokens.ravel(), starts), (total, words))
+    counts.sum_duplicates()
+    X = TfidfTransformer().fit(counts[:100_000]).transform(counts, copy=False)
+    return Split(X[:rows], y[:rows], X[rows:])
 
 
 SETS: dict[str, Callable[[], Split]] = {
@@ -196,6 +219,14 @@ SETS: dict[str, Callable[[], Split]] = {
     "Caltech digits, 8 or not": lambda: one_or_not(caltech(), 8),
     "embeddings 5,000 x 384": lambda: embeddings(5000, 384),
     "embeddings 4,000 x 256, with outliers": lambda: embeddings(4000, 256, outliers=5),
+    "embeddings 10,000 x 384, 30 classes": lambda: embeddings(10_000, 384, classes=30),
+    "embeddings 10,000 x 128, 1,000 classes": lambda: embeddings(10_000, 128, classes=1000),
+    "embeddings 20,000 x 256, 10 classes": lambda: embeddings(20_000, 256),
+    **{
+        f"text {rows:,}, {classes} classes": partial(text, rows, classes)
+        for rows in (100_000, 1_000_000)
+        for classes in (2, 20)
+    },
     "100 classes of 20 x 128": lambda: clusters(100, 20, 128, 0.2),
     "100 classes of 50 x 64": lambda: clusters(100, 50, 64, 1.5),
     "150 classes of 8 x 64": lambda: clusters(150, 8, 64, 1),

@@ -1,4 +1,4 @@
-"""The KKT violation of anyone's answer, on all rows in float64, with none of our code."""
+"""Anyone's KKT violation or objective, on all rows in float64, with none of our code."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
 from threadpoolctl import threadpool_limits
 
+from benchmarks import linear_peers
 from benchmarks.workloads import Workload
 
 Solution = dict[str, Any]  # see peers.solution
@@ -20,6 +21,20 @@ AT_CAP = 1 - 1e-5  # of C; a float32 peer cannot land on it exactly
 def primal_objective(X: Any, y: np.ndarray, C: float, found: Solution) -> float:
     margins = (2.0 * y - 1) * (X @ found["w"] + found["intercept"])
     return float(found["w"] @ found["w"] / 2 + C * np.maximum(1 - margins, 0).sum())
+
+
+def linear_objective(workload: Workload, X: Any, y: np.ndarray, weights: np.ndarray) -> float:
+    """That of `LinearSVC` or `LinearSVR`, summed over the functions. The intercept is a weight."""
+    problem = linear_peers.settings(workload)
+    f = X @ weights[:, :-1].T + weights[:, -1]
+    if workload.estimator == "LinearSVR":
+        shortfall = np.abs(y[:, None] - f) - problem["epsilon"]
+    else:
+        positives = np.arange(len(weights)) if len(weights) > 1 else 1
+        shortfall = 1 - np.where(y[:, None] == positives, f, -f)
+    loss = np.maximum(shortfall, 0) ** (2 if "squared" in problem["loss"] else 1)
+    penalty = np.abs(weights) if problem["penalty"] == "l1" else weights**2 / 2
+    return float(penalty.sum() + problem["C"] * loss.sum())
 
 
 def violations(workload: Workload, X: Any, y: np.ndarray, answers: list[Solution]) -> list[float]:

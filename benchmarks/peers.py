@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.model_selection import GridSearchCV
 
+from benchmarks import linear_peers
 from benchmarks.workloads import BASELINE, CACHE_MB, OURS, SEARCH, Workload
 
 TOL = 1e-3
@@ -23,6 +24,7 @@ MODULES = {
     "oneDAL": "sklearnex.svm",
     "AOCL-DA": "aoclda.svm",
     "LIBLINEAR": "sklearn.svm",
+    **linear_peers.MODULES,
 }
 
 
@@ -31,7 +33,11 @@ def installed(solver: str) -> bool:
 
 
 def estimator(solver: str, workload: Workload, **more: Any) -> Any:
+    if solver in linear_peers.MODULES:
+        return linear_peers.estimator(solver, workload)
     module = import_module(MODULES[solver])
+    if workload.is_primal:
+        return getattr(module, workload.estimator)(**workload.parameters)
     settings = {"tol": TOL, "cache_size": CACHE_MB, **workload.parameters, **more}
     if solver == "textbook":
         return Textbook(module.SVC(**settings))
@@ -87,11 +93,19 @@ def as_input(solver: str, X: Any) -> Any:
     """The array as the solver wants it; converting it is not timed."""
     if solver == "AOCL-DA":  # it takes no sparse matrices
         return np.asfortranarray(dense(X))
+    if solver.startswith("multicore"):  # it would read any other form in Python, value by value
+        return sparse.csr_matrix(X, dtype=np.float64)
     return X
 
 
 def dense(X: Any) -> np.ndarray:
     return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
+def weights(model: Any) -> dict[str, Any]:
+    """A row for each linear function, which ends in its intercept."""
+    coef = np.atleast_2d(dense(model.coef_))
+    return {"weights": np.column_stack([coef, np.ravel(model.intercept_)]).astype(np.float64)}
 
 
 def solution(solver: str, model: Any) -> dict[str, Any]:

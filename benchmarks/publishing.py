@@ -7,10 +7,21 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
-from benchmarks.workloads import BASELINE, GROUPS, LIBSVM, OURS, PEERS, WORKLOADS, Workload
+from benchmarks.workloads import (
+    BASELINE,
+    DEFAULTS,
+    GROUPS,
+    LIBSVM,
+    LINEAR_PEERS,
+    OURS,
+    PEERS,
+    WORKLOADS,
+    Workload,
+)
 
 DOCS = Path(__file__).parent.parent / "docs"
 FITS = ("small", "classes", "dense", "large", "degenerate", "probability")
+RIVALS = PEERS + LINEAR_PEERS  # a workload has peers of one kind only
 FIGURES = {"fit": "fit", "predict": "predict", "predict_one": "one row"}
 
 
@@ -33,7 +44,7 @@ class Entry(NamedTuple):
     def name(self) -> str:
         return self.workload.name + " ‡" * self.workload.held_out
 
-    def ratio(self, figure: str, among: Iterable[str] = PEERS) -> Ratio | None:
+    def ratio(self, figure: str, among: Iterable[str] = RIVALS) -> Ratio | None:
         """To the fastest of `among`, counting only those that did not miss the optimum, if any."""
         ours = self.solvers[OURS]
         ran = [self.solvers[name] for name in among if figure in self.solvers.get(name, {})]
@@ -108,8 +119,36 @@ def _speed(figure: str) -> Columns:
     }
 
 
-def _tables(group: str) -> dict[str, Columns]:
+def _memory(solvers: Iterable[str]) -> Columns:
+    peak = _values("peak_mb", solvers, ",.0f", "peak: ")
+    return peak | _values("added_mb", solvers, ",.0f", "added by the fit: ")
+
+
+def _linear_tables(found: list[Entry]) -> dict[str, Columns]:
+    def growth(entry: Entry) -> str:
+        tenth = entry.workload.title.replace("1,000,000", "100,000")
+        smaller = [e for e in found if e.workload.title == tenth and e is not entry]
+        return entry.over("fit", smaller[0].solvers[OURS].get("fit")) if smaller else ""
+
+    everyone, both = (OURS, *LINEAR_PEERS), (OURS, *DEFAULTS)
+    fit = _times("fit", (*everyone, "LIBLINEAR"))
+    fit["ratio"] = partial(Entry.ratio, figure="fit", among=(*LINEAR_PEERS, "LIBLINEAR"))
+    fit["to the defaults"] = partial(Entry.ratio, figure="fit", among=DEFAULTS)
+    predict = _times("predict", (*both, "LIBLINEAR"))
+    predict["ratio"] = partial(Entry.ratio, figure="predict", among=(*DEFAULTS, "LIBLINEAR"))
+    scale = {"time over that of a tenth of the rows": growth} | _memory((*both, "multicore dual"))
+    return {
+        "Fit, in milliseconds": fit,
+        "Predict, in milliseconds": predict,
+        "Growth, and memory in MB": scale,
+        "The objective, relatively above the best": _values("excess", everyone, ".0e", ""),
+    }
+
+
+def _tables(found: list[Entry], group: str) -> dict[str, Columns]:
     """The captions and columns of a group's tables."""
+    if group == "linear":
+        return _linear_tables(found)
     both, ending = (OURS, *LIBSVM), {"ends as": partial(Entry.value, key="status", solver=OURS)}
     if group == "first":
         columns = _times("first_process", [OURS], 1, "first time: ")
@@ -124,13 +163,11 @@ def _tables(group: str) -> dict[str, Columns]:
     fit["over a plain fit"] = lambda entry: entry.over("fit", entry.solvers[OURS].get("plain_fit"))
     predict = _speed("predict") | _times("predict_one", both, 1e6, "one row: ")
     predict["one row: ratio"] = lambda entry: entry.ratio("predict_one")
-    memory = _values("peak_mb", both, ",.0f", "peak: ")
-    memory |= _values("added_mb", both, ",.0f", "added by the fit: ")
     quality = violations | _values("score", (OURS, *PEERS), ".4f", "score: ")
     return {
         "Fit, in milliseconds": fit,
         "Predict, in milliseconds; one row, in microseconds": predict,
-        "Memory, in MB": memory,
+        "Memory, in MB": _memory(both),
         "Quality": quality | _values("log_loss", both, ".4f", "log loss: "),
     }
 
@@ -153,7 +190,8 @@ def _in(found: list[Entry], *groups: str, dtype: str = "") -> list[Entry]:
 
 
 def group_tables(found: list[Entry], group: str) -> str:
-    made = {text: _entry_table(_in(found, group), each) for text, each in _tables(group).items()}
+    members = _in(found, group)
+    made = {text: _entry_table(members, each) for text, each in _tables(members, group).items()}
     return "\n".join(f"{caption}:\n\n{text}" for caption, text in made.items() if text)
 
 
@@ -188,6 +226,8 @@ def headlines(found: list[Entry]) -> str:
     ]
     for group in "small", "classes", "degenerate", "search":
         rows.append([f"fit, {group}, to libsvm", *_means(_in(found, group), "fit", LIBSVM)])
+    for name, among in ("linear", LINEAR_PEERS), ("linear, to scikit-learn's defaults", DEFAULTS):
+        rows.append([f"fit, {name}", *_means(found, "fit", among)])
     rows.append(["fit, to LIBLINEAR", *_means(found, "fit", ["LIBLINEAR"])])
     faults = [f"- **svmqp on {e.workload.title}: {e.fault}**\n" for e in found if e.fault]
     count = f"Measured: {len(found)} of the {len(WORKLOADS)} workloads.\n"
@@ -221,7 +261,7 @@ def _chart(found: list[Entry], path: Path) -> None:
     """A dot for each workload, in a row for its group."""
     from matplotlib.figure import Figure
 
-    groups = (*FITS, "search")
+    groups = (*FITS, "linear", "search")
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for axes, what in zip(panels, ("fit", "predict"), strict=True):

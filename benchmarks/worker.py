@@ -87,6 +87,8 @@ class Contestant:
         self.X, self.X_test = (peers.as_input(self.solver, part) for part in (X, X_test))
         if workload.estimator == SEARCH:  # which also starts joblib's processes
             tiny = peers.estimator(self.solver, workload, grid={"C": [1], "gamma": [0.1, 1]})
+        elif workload.is_primal:
+            tiny = peers.estimator(self.solver, workload)
         else:
             tiny = peers.estimator(self.solver, Workload(""))
         points = np.random.default_rng(0).normal(size=(40, 3))
@@ -120,6 +122,8 @@ class Contestant:
             found = {"peak_mb": peak, "added_mb": peak - self.megabytes_before}
         if self.y_test is not None:
             found["log_loss"] = log_loss(self.y_test, self.model.predict_proba(self.X_test))
+        if self.workload.is_primal:
+            return found | peers.weights(self.model)
         return found | peers.solution(self.solver, self.model)
 
     def _seconds(self, action: Callable[[], Any]) -> float:

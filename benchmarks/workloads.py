@@ -6,6 +6,12 @@ from typing import Any
 OURS, BASELINE = "svmqp", "baseline"  # the second is another checkout of svmqp
 PEERS = ("libsvm", "oneDAL", "AOCL-DA")
 LIBSVM, THREADED = PEERS[:1], PEERS[1:]
+# The first has scikit-learn's defaults. Peers are timed in this order, the usual winners early.
+LINEAR_PEERS = (
+    *("scikit-learn", "multicore dual", "multicore primal"),
+    *("other dual", "Snap ML", "ReHLine"),
+)
+DEFAULTS = LINEAR_PEERS[:1]
 SEARCH = "SVMCV"
 CACHE_MB = 2000
 
@@ -27,7 +33,7 @@ class Workload:
     @property
     def name(self) -> str:
         parts = [self.data + (f" ({self.rows:,} rows)" if self.rows else "")]
-        parts += [self.estimator] * (self.estimator not in ("SVC", SEARCH))
+        parts += [self.estimator] * (self.estimator not in ("SVC", "LinearSVC", SEARCH))
         parts += [f"{key}={value}" for key, value in self.parameters.items()]
         return ", ".join(parts + ["float32"] * (self.dtype == "float32"))
 
@@ -39,6 +45,11 @@ class Workload:
     def kernel(self) -> str:
         return self.parameters.get("kernel", "rbf")
 
+    @property
+    def is_primal(self) -> bool:
+        """Whether an answer is weights alone, to be judged by their objective."""
+        return self.estimator in ("LinearSVC", "LinearSVR")
+
 
 def _group(tuned_on: list[Workload], held_out: list[Workload], **shared: Any) -> list[Workload]:
     marked = [*tuned_on, *(replace(workload, held_out=True) for workload in held_out)]
@@ -47,6 +58,14 @@ def _group(tuned_on: list[Workload], held_out: list[Workload], **shared: Any) ->
 
 def _in_both_precisions(*workloads: Workload) -> list[Workload]:
     return [replace(each, dtype=dtype) for each in workloads for dtype in ("float64", "float32")]
+
+
+def _linear(data: str, *timed: str, lacking: tuple[str, ...] = (), **more: Any) -> Workload:
+    """Against scikit-learn and the `timed` peers, or else all that are not `lacking` the form."""
+    able = [peer for peer in LINEAR_PEERS if peer not in lacking]
+    peers = tuple(peer for peer in able if not timed or peer in (*DEFAULTS, *timed))
+    slow = tuple(peer for peer in able if peer not in peers)
+    return Workload(data, peers=peers, slow_peers=slow, **{"estimator": "LinearSVC"} | more)
 
 
 W = Workload
@@ -59,6 +78,8 @@ ONE_SECOND = {"time_limit": 1}
 NO_LIBSVM: dict[str, Any] = {"peers": THREADED, "slow_peers": LIBSVM}
 # Where those two need a millisecond or so for each of many thousand pairs.
 ONLY_LIBSVM: dict[str, Any] = {"peers": LIBSVM, "slow_peers": THREADED}
+NO_PRIMAL = ("multicore primal", "other dual")
+NO_L1 = ("multicore dual", "other dual", "Snap ML", "ReHLine")
 
 GROUPS = {
     "small": _group(
@@ -177,6 +198,27 @@ GROUPS = {
         + [W("half of splice", C10 | PROBABILITY)],
         [W(f"half of {data}", C10 | PROBABILITY) for data in ("digits", "svmguide1")],
         peers=LIBSVM,
+    ),
+    "linear": _group(
+        [
+            _linear("sector sparse"),
+            _linear("a9a sparse"),
+            _linear("w8a sparse"),
+            _linear("MNIST", "multicore primal", cap=15),
+            _linear("text 100,000, 2 classes"),
+            W("text 100,000, 2 classes", LINEAR, peers=("LIBLINEAR",)),
+            _linear("text 1,000,000, 2 classes", "multicore dual", cap=15, memory=True),
+            _linear("text 100,000, 20 classes", "multicore dual", "Snap ML", cap=15),
+            _linear("embeddings 10,000 x 384, 30 classes"),
+            _linear("embeddings 10,000 x 128, 1,000 classes", "multicore dual", cap=15),
+        ],
+        [
+            _linear("text 1,000,000, 20 classes", "multicore dual", cap=20, memory=True),
+            _linear("text 100,000, 2 classes", parameters={"penalty": "l1"}, lacking=NO_L1),
+            _linear("ijcnn1", parameters={"loss": "hinge"}, lacking=NO_PRIMAL),
+            _linear("embeddings 20,000 x 256, 10 classes", dtype="float32"),
+            _linear("California", estimator="LinearSVR", lacking=(*NO_PRIMAL, "Snap ML")),
+        ],
     ),
     "search": _group(
         [
