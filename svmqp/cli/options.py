@@ -127,7 +127,7 @@ def tune() -> Parser:
     add("--metric", type=lambda word: word.lower().replace("-", "_"),
         help="to choose by: {}; with -s 3, {}".format(*map(", ".join, METRICS.values())))
     add("--search-rows", type=integer(2), metavar="N",
-        help="search on a sample of so many rows; default for a table: 10,000, or 3,000 with -s 3")
+        help="search on a sample of so many rows; default for a table: 10,000, or 2,000 with -s 3")
     add("--map", metavar="FILE", help="draw the score at each C and gamma, as .png, .svg or .pdf")
     add("--log2c", type=powers_of_two, metavar="BEGIN,END,STEP", help="the exponents of C to try")
     add("--log2g", type=powers_of_two, metavar="BEGIN,END,STEP", help="the same for gamma")

@@ -29,7 +29,7 @@ from svmqp.training.spec import Spec
 
 MAP_FORMATS = (".png", ".svg", ".pdf")
 # Searched in about a minute. A regression has three tubes to try, and two variables for each row.
-SEARCH_ROWS = {"SVM": 10_000, "SVR": 3_000}
+SEARCH_ROWS = {"SVM": 10_000, "SVR": 2_000}
 
 
 def run(options: Namespace) -> None:
