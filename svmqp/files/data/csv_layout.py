@@ -140,10 +140,11 @@ def parse_csv(text: str, path: FileName, hints: Hints, delimiter: str = "") -> S
         path,
         as_text=lambda k: read(start, decimal=decimal, dtype={k: str})[k],
         has_codes=lines.has_codes,
+        lengths=all_cells[frame.index],
         decimal=decimal,
         empty=tuple(blank[blank >= start].tolist()),
     )
-    _check_lengths(sheet, frame, all_cells)
+    _check_surplus(sheet, frame)
     return sheet
 
 
@@ -181,22 +182,13 @@ def _read_cells(
     return frame if lengths[skipped:].all() else frame[lengths[skipped:] > 0]
 
 
-def _check_lengths(sheet: Sheet, frame: Any, all_cells: Array) -> None:
-    """A row with more or fewer cells than the others may have them in the wrong columns."""
+def _check_surplus(sheet: Sheet, frame: Any) -> None:
+    """A row with more cells than the others may have them in the wrong columns."""
     beyond = frame.iloc[:, sheet.width :].notna().to_numpy()
     if beyond.any():
         row, column = np.argwhere(beyond)[0]
         raise DataError(
             f"{sheet.place(row, sheet.width + column)}: other rows have {sheet.width} cells"
-        )
-    counts = all_cells[frame.index]
-    # A lone cell in the last row is a remark, and is named as one later.
-    short = counts[: len(counts) - (counts[-1:] == 1).sum()] < sheet.width
-    if short.any():
-        row = int(short.argmax())
-        raise DataError(
-            f"{sheet.place(row)}: it has {counts[row]} of the table's {sheet.width} cells; "
-            "mark each gap with ?"
         )
 
 

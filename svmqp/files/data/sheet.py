@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from svmqp.errors import quoted
 from svmqp.files.content import FileName
+from svmqp.runtime.arrays import Array
 
 
 class Sheet(NamedTuple):
@@ -13,6 +14,7 @@ class Sheet(NamedTuple):
     path: FileName
     as_text: Callable[[int], Any]  # a column as it was written: 007, NA and TRUE stay as they are
     has_codes: Callable[[], bool] = bool  # whether any number may have been written like 007
+    lengths: Array | None = None  # the cells in each row, if the format lets rows differ
     decimal: str = "."
     nominal: frozenset[int] = frozenset()  # columns that the file declares to hold categories
     empty: tuple[int, ...] = ()  # the rows that have cells, but nothing in them

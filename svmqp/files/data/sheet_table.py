@@ -32,6 +32,12 @@ def sheet_table(sheet: Sheet, hints: Hints) -> Table:
     notes = [*sheet.notes, *notes]
     if kind := _footer(sheet, positions):
         raise DataError(f"{sheet.place(-1)}: this looks like {kind}, not data; remove it")
+    if sheet.lengths is not None and (short := sheet.lengths <= max(positions)).any():
+        row = int(short.argmax())  # which of its cells is missing cannot be told
+        raise DataError(
+            f"{sheet.place(row)}: it has {sheet.lengths[row]} of the table's {sheet.width} cells; "
+            "mark each gap with ?"
+        )
     features = _features(sheet, positions, hints, notes)
     y, labelled = (None, slice(None)) if label is None else _labels(sheet, label, hints, notes)
 
