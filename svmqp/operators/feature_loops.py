@@ -6,8 +6,40 @@ Row i is values[starts[i] : starts[i + 1]], in the same part of `columns`. Dense
 
 from typing import Any
 
-from svmqp.runtime.arrays import Array
-from svmqp.runtime.compiler import compiled, in_place, subroutine
+import numpy as np
+
+from svmqp.runtime.arrays import CACHE_LINE, Array
+from svmqp.runtime.compiler import COMPILING, Deferred, compiled, in_place, subroutine
+
+
+def _prefetch() -> Any:
+    from llvmlite import ir
+    from numba import types
+    from numba.extending import intrinsic
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        address = builder.bitcast(
+            builder.gep(array.data, arguments[1:]), ir.IntType(8).as_pointer()
+        )
+        given = [address, *map(ir.IntType(32), (0, 3, 1))]  # to read, into every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), given)
+
+    return intrinsic(lambda typing, array, place: (types.void(array, types.intp), code))
+
+
+# prefetch(array, place) asks for an entry that will be read soon, and does not wait for it.
+prefetch: Any = Deferred(_prefetch) if COMPILING else lambda array, place: None
+
+
+@subroutine
+def prefetch_row(values: Array, columns: Any, starts: Array, i: int) -> None:
+    """The processor cannot foresee rows that come in a random order."""
+    for k in range(np.intp(starts[i]), np.intp(starts[i + 1]), CACHE_LINE // values.itemsize):
+        prefetch(values, k)
+        if columns is not None:
+            prefetch(columns, k)
 
 
 @subroutine

@@ -34,9 +34,8 @@ class Features:
         self.arrays = _read_only(values), columns, starts.astype(np.uint64), self.bias
         self.width, self.row_entries = width + 1, 1 + len(values) / self.count
         self.row_cost = tuning.ROW_COST + self.row_entries * tuning.ENTRY_COST[self.is_sparse]
-        self.squared_lengths = np.empty(self.count)
+        self.squared_lengths = np.empty(self.count)  # without the bias
         self._each(self._measure, self.count)
-        self.squared_lengths += self.bias**2
 
     def _measure(self, part: slice) -> None:
         values, _, starts, _ = self.arrays

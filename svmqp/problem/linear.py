@@ -52,16 +52,17 @@ class Standing(NamedTuple):
     gain: float  # Σ β·edge
     ridge: float  # Σ β²/(4 cost), if the loss is squared
     violation: float  # the largest
-    mean_violation: float  # of the rows that have any
+    typical_violation: float  # Σv²/Σv, which the many rows that have next to none do not sway
 
     def objectives(self, problem: LinearProblem, w: Array, image: Array) -> tuple[float, float]:
         """The dual's, of the β whose `image` is Σ βz, and the primal's, of w."""
         if problem.l1:
             share = 1 / max(1.0, float(np.abs(image).max()))  # of β, that is feasible
             return share * self.gain - share**2 * self.ridge, self.loss + float(np.abs(w).sum())
-        if problem.free_intercept:
-            w, image = w[:-1], image[:-1]
-        return self.gain - self.ridge - float(image @ image) / 2, self.loss + float(w @ w) / 2
+        dual = self.gain - self.ridge
+        if problem.free_intercept:  # which is the price of Σβ, for as long as that is not 0
+            dual, w, image = dual - w[-1] * image[-1], w[:-1], image[:-1]
+        return float(dual - image @ image / 2), self.loss + float(w @ w) / 2
 
 
 @subroutine
@@ -96,10 +97,10 @@ def assess(
     beta: Array, f: Array, low: Array, high: Array, cost: Array, squared: bool, violations: Array
 ) -> tuple[float, float, float, float, float]:
     """The fields of `Standing`. It also fills in `violations`."""
-    loss = gain = ridge = largest = total = count = 0.0
+    loss = gain = ridge = largest = total = squares = 0.0
     for i in range(len(f)):
         a, b, c, violation = row_terms(beta[i], f[i], low[i], high[i], cost[i], squared)
         loss, gain, ridge, violations[i] = loss + a, gain + b, ridge + c, violation
         largest, total = max(largest, violation), total + max(violation, 0.0)
-        count += 1.0 if violation > 0 else 0.0
-    return loss, gain, ridge, largest, total / max(count, 1.0)
+        squares += max(violation, 0.0) ** 2
+    return loss, gain, ridge, largest, squares / (total + TINY)

@@ -1,6 +1,11 @@
 """The engine "descent": dual coordinate descent (Hsieh and others, 2008).
 
 With w = Σ βz at hand, the best β of one row takes one dot product, and w follows with one more.
+
+The constant feature ties every row to every other, and so slows the steps down. They use a smaller
+one, whose weight is its part of Σ βz plus a shift, and after each pass the shift takes a share of
+that weight. This is an augmented Lagrangian: the optimum is the same, and a share of 1 leaves the
+intercept without any penalty.
 """
 
 from typing import Any
@@ -8,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from svmqp import tuning
-from svmqp.operators.feature_loops import add, dot
+from svmqp.operators.feature_loops import add, dot, prefetch, prefetch_row
 from svmqp.operators.features import Features
 from svmqp.problem.linear import LinearProblem, best_multiplier, row_terms
 from svmqp.runtime.arrays import Array
@@ -19,10 +24,14 @@ from svmqp.solvers.run import Run
 class Descent:
     name = "descent"
 
-    def __init__(self, problem: LinearProblem, Z: Features, run: Run) -> None:
-        self.problem, self.Z, self.run = problem, Z, run
-        self.spent = 0.0  # the cost of all steps so far
+    def __init__(
+        self, problem: LinearProblem, Z: Features, run: Run, budget: float = np.inf
+    ) -> None:
+        """`budget` is the cost that it may spend in all."""
+        self.problem, self.Z, self.run, self.budget = problem, Z, run, budget
         self.seed = np.ones(1, np.uint64)
+        small = np.sqrt(tuning.DESCENT_BIAS * Z.squared_lengths.mean())
+        self.bias = float(min(Z.bias, small) or Z.bias)
 
     def improve(
         self, rows: Array, beta: Array, w: Array, image: Array, f: Array, gap: float
@@ -31,22 +40,22 @@ class Descent:
 
         Returns the new w and Σ βz.
         """
-        Z, free_intercept = self.Z, self.problem.free_intercept
-        # A free intercept is the multiplier of Σβ = 0, in an augmented Lagrangian: it is the
-        # last weight of the image plus a shift, which each pass moves by that weight.
-        shift = np.array([w[-1] - image[-1] if free_intercept else 0.0])
-        w, order = image.copy(), rows.copy()
-        w[-1] += shift[0]
-        most = max(tuning.DESCENT_PASSES * len(rows), 1)
-        at_once = int(min(most, tuning.TASK_COST[1] / Z.row_cost))
-        given = *Z.arrays, Z.squared_lengths, *self.problem.losses, free_intercept, self.seed
+        Z, ratio = self.Z, self.bias / self.Z.bias if self.bias else 1.0
+        keep = 1.0 if self.problem.free_intercept else 1 - ratio**2
+        shift = np.array([keep * w[-1] / ratio])
+        w, order = np.append(image[:-1], ratio * image[-1] + shift), rows.copy()
+        given = *Z.arrays[:3], self.bias, Z.squared_lengths, *self.problem.losses, self.seed
+        visit = 2 * Z.row_cost
+        most = max(1, min(tuning.DESCENT_PASSES * len(rows), self.budget / visit))
         while most > 0 and len(order):
-            left, visits = _passes(*given, order, beta, w, shift, gap, at_once)
-            order, most = order[:left], most - visits
-            self.spent += 2 * visits * Z.row_cost
+            at_once = 1 + int(min(most, tuning.TASK_COST[1] / visit))
+            left, visits = _passes(*given, order, beta, w, shift, keep, gap, at_once)
+            order, most, self.budget = order[:left], most - visits, self.budget - visits * visit
             if self.run.limit_reached():
                 break
-        return w, np.append(w[:-1], w[-1] - shift[0]) if free_intercept else w
+        image = np.append(w[:-1], (w[-1] - shift) / ratio)
+        w[-1] *= ratio
+        return w, image
 
 
 @in_place
@@ -55,17 +64,17 @@ def _passes(
     columns: Any,
     starts: Array,
     bias: float,
-    curvature: Array,
+    lengths: Array,
     low: Array,
     high: Array,
     cost: Array,
     squared: bool,
-    free_intercept: bool,
     seed: Array,
     order: Array,
     beta: Array,
     w: Array,
     shift: Array,
+    keep: float,
     wanted_gap: float,
     budget: int,
 ) -> tuple[int, int]:
@@ -79,21 +88,25 @@ def _passes(
             order[k], order[other] = order[other], order[k]
         kept, gap, largest = 0, 0.0, 0.0
         for k in range(count):
-            i = order[k]
+            i, far = order[k], order[min(k + 2 * tuning.ROWS_AHEAD, count - 1)]
+            prefetch(starts, far)
+            for array in lengths, low, high, cost, beta:
+                prefetch(array, far)
+            prefetch_row(values, columns, starts, order[min(k + tuning.ROWS_AHEAD, count - 1)])
             f, old = dot(values, columns, starts, bias, i, w), beta[i]
             loss, gain, ridge, violation = row_terms(old, f, low[i], high[i], cost[i], squared)
             gap += loss - gain + ridge + old * f
             if violation > 0:
-                beta[i] = best_multiplier(old, f, curvature[i], low[i], high[i], cost[i], squared)
+                curvature = lengths[i] + bias * bias
+                beta[i] = best_multiplier(old, f, curvature, low[i], high[i], cost[i], squared)
                 add(values, columns, starts, bias, i, beta[i] - old, w)
                 largest = max(largest, violation)
             if violation > -reach:  # shrinking: the others are held firmly at their bounds
                 order[kept] = i
                 kept += 1
-        if free_intercept:
-            total = w[len(w) - 1] - shift[0]
-            shift[0] += total
-            w[len(w) - 1] += total
+        move = keep * w[len(w) - 1] - shift[0]
+        shift[0] += move
+        w[len(w) - 1] += move
         count, visits, reach = kept, visits + count, largest
         # That gap is from before each step, so half a pass of progress is yet to show in it.
         if gap <= wanted_gap or gap**3 <= wanted_gap**2 * last_gap:

@@ -7,11 +7,12 @@ coordinate descent solves it as it is, and its multipliers, with their exact zer
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dpotrs
 
 from svmqp import tuning
 from svmqp.operators.features import Features
 from svmqp.problem.linear import LinearProblem, Losses
-from svmqp.runtime.arrays import TINY, Array, Rows
+from svmqp.runtime.arrays import TINY, Array, Rows, dense, submatrix
 from svmqp.solvers.descent import Descent
 from svmqp.solvers.newton import cholesky
 from svmqp.solvers.run import Run
@@ -88,4 +89,26 @@ class Lasso:
         gap = (tuning.LASSO_DEPTH * violation) ** 2 / (2 * np.median(ridge))
         zeros = np.zeros(columns.width)
         Descent(problem, columns, self.run).improve(np.arange(len(v)), v, zeros, zeros, zeros, gap)
+        (support,) = v.nonzero()
+        if 0 < len(support) <= tuning.LASSO_POLISHED:
+            H = dense(A[support] @ A[support].T) + np.diag(ridge[support])
+            linear = target[support] + (A @ (w @ A))[support]
+            v[support] = _polished(H, linear, v[support])
         return v
+
+
+def _polished(H: Array, linear: Array, v: Array) -> Array:
+    """While the signs hold, the minimum solves Hv = linear − sign(v). Go towards it, and drop each
+    entry that reaches 0 on the way. Coordinate descent alone crawls where features are alike."""
+    for _ in range(tuning.LASSO_DROPS):
+        (on,) = v.nonzero()
+        if not len(on):
+            break
+        now, factor = v[on], cholesky(submatrix(H, on), np.zeros(len(on)))
+        step = dpotrs(factor, linear[on] - np.sign(now))[0] - now
+        room = np.where(step * now < 0, -now / step, np.inf)
+        length = min(1.0, room.min())
+        v[on] = np.where(room <= length, 0, now + length * step)
+        if length == 1:
+            break
+    return v

@@ -5,9 +5,9 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.operators.features import Features
-from svmqp.problem.certificate import TABLE, relative_gap
+from svmqp.problem.certificate import TABLE
 from svmqp.problem.linear import LinearProblem, Standing, assess
-from svmqp.runtime.arrays import EPS, Array, evenly_spread
+from svmqp.runtime.arrays import EPS, TINY, Array, evenly_spread
 from svmqp.solvers import plan
 from svmqp.solvers.descent import Descent
 from svmqp.solvers.run import Run
@@ -29,7 +29,7 @@ class LinearSolver:
 
     @property
     def gap(self) -> float:
-        return float(relative_gap(self.dual, self.primal))
+        return max(self.primal - self.dual, 0) / max(self.primal, abs(self.dual), TINY)
 
     def is_done(self) -> bool:
         return self.gap <= self.aim
@@ -50,7 +50,7 @@ class LinearSolver:
             return False
 
         self.engine = plan.linear_engine(self.problem, self.Z, run, self.engine)
-        near = violations > -tuning.LINEAR_REACH * standing.mean_violation
+        near = violations > -tuning.LINEAR_REACH * standing.typical_violation
         if not isinstance(self.engine, Descent):
             near |= self.beta != 0
         rows = near.nonzero()[0] if run.iterations or run.warm else self._first_rows(near)
@@ -88,7 +88,7 @@ class LinearSolver:
         if self.dual > dual + noise or self.primal < primal - noise:
             self.best = max(dual, self.dual), min(primal, self.primal), self.run.iterations
             return False
-        patience = 1 if self.gap <= self.run.goal.tol else tuning.LINEAR_PATIENCE
+        patience = 1 if self.gap <= tuning.EXACT else tuning.LINEAR_PATIENCE
         return self.run.iterations - since >= patience
 
     def certificate(self) -> Array:

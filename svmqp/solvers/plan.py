@@ -204,22 +204,20 @@ def linear_engine(
     problem: LinearProblem, Z: Features, run: Run, last: LinearEngine | None
 ) -> LinearEngine:
     """The engine for the next round. Coordinate descent has the cheapest passes, but on tall data
-    their number grows with C·‖z‖². Newton's method takes over once they have cost what it would."""
-    if last is not None and not isinstance(last, Descent):
+    their number grows with C·‖z‖². Newton's method takes over once they have cost what it would,
+    and sooner if that is foreseen: they then only spare it the rows that are far from the margin."""
+    if last is not None and (not isinstance(last, Descent) or last.budget > 0):
         return last
     if problem.l1:
         return Lasso(problem, Z, run)
-    one_pass, (hessians, factorisations, passes) = 2 * Z.count * Z.row_cost, tuning.NEWTON_WORK
-    held = (
-        hessians * Z.count * Z.outer_cost + factorisations * Z.width**3 / 2 + passes * one_pass / 2
-    )
-    ways: list[tuple[float, type[Newton]]] = [(tuning.CONJUGATE_PASSES * one_pass, Newton)]
+    one_pass, hessian = 2 * Z.count * Z.row_cost, Z.count * Z.outer_cost
+    newton, cost = Newton, tuning.CONJUGATE_PASSES * one_pass
     if Z.width <= tuning.NEWTON_FEATURES:
-        ways = [(held, FactorisedNewton)]
-    cost, newton = ways[0]
-    if last is not None:
-        return newton(problem, Z, run) if last.spent > cost else last
+        newton, cost = FactorisedNewton, np.dot(tuning.NEWTON_WORK, (hessian, Z.width**3, one_pass))
     difficulty = 1 + 2 * (problem.losses.cost @ Z.squared_lengths) / Z.count
-    slow = Z.count > Z.width and tuning.DESCENT_RATE * difficulty * one_pass > cost
+    if Z.count > Z.width and tuning.DESCENT_RATE * difficulty * one_pass > cost:
+        cost *= tuning.DESCENT_SHARE
     small = run.goal.exact and newton is FactorisedNewton
-    return newton(problem, Z, run) if slow or small else Descent(problem, Z, run)
+    if last is not None or small or cost < tuning.DESCENT_FEWEST * one_pass:
+        return newton(problem, Z, run)
+    return Descent(problem, Z, run, cost)
