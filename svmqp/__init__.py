@@ -13,7 +13,7 @@ if (_root / "setup.cfg").is_file() and (_root / "features").is_dir():
 
 if TYPE_CHECKING:
     from svmqp.errors import NotSeparableError
-    from svmqp.estimators.linear import LinearSVC, LinearSVR
+    from svmqp.estimators.linear_svm import LinearSVC, LinearSVR
     from svmqp.estimators.nu_svc import NuSVC
     from svmqp.estimators.one_class import OneClassSVM
     from svmqp.estimators.range_scaler import RangeScaler
@@ -33,8 +33,8 @@ _HOMES = {
     "SVR": "estimators.regression",
     "NuSVR": "estimators.regression",
     "OneClassSVM": "estimators.one_class",
-    "LinearSVC": "estimators.linear",
-    "LinearSVR": "estimators.linear",
+    "LinearSVC": "estimators.linear_svm",
+    "LinearSVR": "estimators.linear_svm",
     "RangeScaler": "estimators.range_scaler",
     "TableEncoder": "estimators.table_encoder",
     "save": "files.models.saving",

@@ -13,8 +13,8 @@ from scipy import sparse
 from svmqp.kernels.functions import KERNELS, Kernel, Precomputed, UserKernel
 from svmqp.kernels.given import OfTwoVectors
 from svmqp.model.fitted import CLASSIFIERS, Evidence, Fitted
+from svmqp.model.hyperplanes import LINEAR_KINDS, LinearFitted
 from svmqp.model.libsvm import MARKS, LibsvmModel, with_extras
-from svmqp.model.linear import LINEAR_KINDS, LinearFitted
 from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs
 from svmqp.problem.certificate import TABLE

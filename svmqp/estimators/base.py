@@ -18,7 +18,7 @@ from svmqp.estimators.parameters import calibrates, check_parameters
 from svmqp.estimators.summary import summary
 from svmqp.kernels.functions import Linear
 from svmqp.model.fitted import Evidence, Fitted
-from svmqp.model.linear import LinearFitted
+from svmqp.model.hyperplanes import LinearFitted
 from svmqp.problem.certificate import PROVEN, TABLE, combined
 from svmqp.runtime.arrays import Array, Rows, dense
 from svmqp.runtime.hardware import thread_count

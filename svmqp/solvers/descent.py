@@ -15,7 +15,7 @@ import numpy as np
 from svmqp import tuning
 from svmqp.operators.feature_loops import add, dot, prefetch, prefetch_row
 from svmqp.operators.features import Features
-from svmqp.problem.linear import LinearProblem, best_multiplier, row_terms
+from svmqp.problem.losses import LinearProblem, best_multiplier, row_terms
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.compiler import in_place
 from svmqp.solvers.run import Run

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dpotrs
 
 from svmqp import tuning
 from svmqp.operators.features import Features
-from svmqp.problem.linear import LinearProblem, Losses
+from svmqp.problem.losses import LinearProblem, Losses
 from svmqp.runtime.arrays import TINY, Array, Rows, dense, submatrix
 from svmqp.solvers.descent import Descent
 from svmqp.solvers.newton import cholesky

@@ -14,7 +14,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 
 from svmqp import tuning
 from svmqp.operators.features import Features
-from svmqp.problem.linear import LinearProblem, best_multiplier, row_terms
+from svmqp.problem.losses import LinearProblem, best_multiplier, row_terms
 from svmqp.runtime.arrays import EPS, TINY, Array
 from svmqp.runtime.compiler import in_place
 from svmqp.solvers.run import Run

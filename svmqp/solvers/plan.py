@@ -23,7 +23,7 @@ from svmqp.operators.features import Features
 from svmqp.operators.linear import ByFeatures, Guided
 from svmqp.operators.operator import Held, Operator, is_cheap
 from svmqp.operators.shared_rows import SharedRows
-from svmqp.problem.linear import LinearProblem
+from svmqp.problem.losses import LinearProblem
 from svmqp.runtime.arrays import Array, Rows, submatrix
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.hardware import cache_bytes

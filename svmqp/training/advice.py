@@ -6,7 +6,7 @@ say. Those that look only at y can speak before the work starts.
 
 import numpy as np
 
-from svmqp.model.linear import LINEAR_KINDS
+from svmqp.model.hyperplanes import LINEAR_KINDS
 from svmqp.problem.certificate import Certificate
 from svmqp.runtime.arrays import Array
 from svmqp.training.spec import Spec

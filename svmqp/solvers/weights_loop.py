@@ -6,7 +6,7 @@ import numpy as np
 from svmqp import tuning
 from svmqp.operators.features import Features
 from svmqp.problem.certificate import TABLE
-from svmqp.problem.linear import LinearProblem, Standing, assess
+from svmqp.problem.losses import LinearProblem, Standing, assess
 from svmqp.runtime.arrays import EPS, TINY, Array, evenly_spread
 from svmqp.solvers import plan
 from svmqp.solvers.descent import Descent

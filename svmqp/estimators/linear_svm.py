@@ -11,11 +11,11 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from svmqp.estimators import inputs
 from svmqp.estimators.base import Estimator, public, store
 from svmqp.estimators.parameters import check_linear_parameters
-from svmqp.model.linear import LinearFitted
+from svmqp.model.hyperplanes import LinearFitted
 from svmqp.runtime.arrays import Array, Rows, dense
 from svmqp.runtime.team import Team
 from svmqp.training.advice import targets_inside_tube
-from svmqp.training.linear import fit_linear
+from svmqp.training.one_vs_rest import fit_linear
 from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet, training_set
 

@@ -3,15 +3,15 @@
 import numpy as np
 
 from svmqp import tuning
-from svmqp.model.linear import LinearFitted
+from svmqp.model.hyperplanes import LinearFitted
 from svmqp.operators.features import Features
 from svmqp.problem.certificate import NOT_STARTED
-from svmqp.problem.linear import LinearProblem, Losses
+from svmqp.problem.losses import LinearProblem, Losses
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers import plan
-from svmqp.solvers.linear import LinearSolver, solve_together
 from svmqp.solvers.run import Goal, Run
+from svmqp.solvers.weights_loop import LinearSolver, solve_together
 from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet
 
