@@ -38,6 +38,7 @@ def data(in_empty_folder):
     run("train -b 1 data model")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "command"), WRITERS)
 def test_a_file_is_replaced_only_by_its_own_kind_or_by_force(kind, command):
     for name, other in WRITERS:

@@ -58,6 +58,7 @@ def test_a_fault_in_the_test_file_stops_it_before_the_search():
     assert not Path("train.svmqp").exists()
 
 
+@pytest.mark.slow
 def test_the_guides_example(data_dir):
     train, test = (data_dir / "libsvm" / f"svmguide1{part}.gz" for part in ("", ".t"))
     assert "(3875/4000)" in run("tune --log2c 1 --log2g 1", train, test)
@@ -95,6 +96,7 @@ def test_the_tube_is_searched_in_the_targets_units_unless_it_is_given(unit):
     assert "SVRCV" not in result.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "options"), [("abcabcabca", ""), ("aaaaaaaaab", ""), ("012", "-s 3")]
 )

@@ -148,6 +148,7 @@ def test_the_certificate_of_several_classes_covers_all_pairs():
             model.pair(a, b)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("n", [60, 5000])
 @pytest.mark.parametrize("kernel", ["linear", "poly"])
@@ -171,6 +172,7 @@ def test_the_rows_of_the_error_prove_that_there_is_no_hard_margin(kernel, n, sol
     assert_array_equal(pickle.loads(pickle.dumps(caught.value)).rows, rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("n", [120, 3000])
 def test_one_point_with_two_labels_is_named_in_the_callers_rows(n, solver):

@@ -58,6 +58,7 @@ BAD_DATA = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BAD_DATA)
 @pytest.mark.parametrize("kind", KINDS)
 def test_bad_samples_and_weights(kind, name, capfd):
@@ -115,6 +116,7 @@ BAD_PARAMETERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_parameter_is_checked(kind):
     model = getattr(svmqp, kind)()

@@ -44,6 +44,7 @@ def test_all_kernels_meet_the_same_folds():
     assert_array_equal(*search.cv_results_["split0_test_score"].reshape(2, -1))
 
 
+@pytest.mark.slow
 def test_a_linear_winner_has_weights():
     search = SVRCV(kernel=np.array(["rbf", "linear"])).fit(X, X @ [2, -1] + 3)
     assert search.best_params_.keys() == {"C", "epsilon", "kernel"}

@@ -42,6 +42,7 @@ WRITTEN_FOR = "1.9."
 
 
 # Some checks have classes so unequal that no model with nu above 0.35 exists.
+@pytest.mark.slow
 @parametrize_with_checks(
     [svmqp.SVM(), svmqp.NuSVC(nu=0.35), svmqp.SVR(), svmqp.NuSVR(), svmqp.OneClassSVM()],
 )

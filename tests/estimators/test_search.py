@@ -79,6 +79,7 @@ def test_scores_are_those_of_a_grid_search(count, settings):
     np.testing.assert_array_equal(ours.decision_function(X), theirs.decision_function(X))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
 @pytest.mark.parametrize(
     "settings",
@@ -234,6 +235,7 @@ def test_bad_settings_leave_the_fitted_search(settings, message):
     np.testing.assert_array_equal(search.decision_function(X), before)
 
 
+@pytest.mark.slow
 def test_data_frames_and_pickles():
     X, y = classes()
     frame = pd.DataFrame(X, columns=list("abcdef"))
@@ -250,6 +252,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kinds", [(SVMCV, SVM), (SVRCV, SVR)])
 def test_ill_conditioned_cells_of_a_large_search_are_exact(kinds):
     """Few features, a huge C and a tiny gamma: float32 alone would not get there."""

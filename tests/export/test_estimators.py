@@ -19,6 +19,7 @@ X, Y = blobs(100, classes=5, apart=0.4)
 NEW = np.random.default_rng(1).normal(size=(400, 3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_formulation_with_every_kernel(kind, kernel):
@@ -83,6 +84,7 @@ def test_clusters_too_far_apart_for_a_matrix_product():
     assert_agrees(to_onnx(model, far(X)), model, far(NEW))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", [name for name in KERNELS if name != "precomputed"])
 def test_very_sparse_vectors_stay_sparse(kernel):
     rows = sparse.random_array((90, 40_000), density=2e-4, format="csr", rng=0)
@@ -106,6 +108,7 @@ def test_a_model_that_predicts_in_float32():
     assert rough._fitted.model.precision == "float32"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The best", "ignore:.*no support vector")
 @pytest.mark.parametrize(
     "model",

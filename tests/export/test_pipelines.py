@@ -81,6 +81,7 @@ def test_a_frame_of_numbers_is_one_matrix():
     assert_agrees(exported, model, new)
 
 
+@pytest.mark.slow
 def test_the_usual_pipeline_for_a_table():
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     text = make_pipeline(
@@ -183,6 +184,7 @@ def test_skl2onnx_needs_no_call_of_ours_first():
     run_python(code)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opset", [13, 18, None])
 def test_skl2onnx_with_float32_columns(opset):
     frame = pd.DataFrame(np.float32(X), columns=list("abc"))
@@ -198,6 +200,7 @@ def test_skl2onnx_is_refused_what_it_would_get_wrong():
         skl2onnx.to_onnx(OneVsRestClassifier(SVM()).fit(X, Y), X)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.svmqp")), ids=lambda path: path.stem)
 def test_the_command_on_every_saved_model(path, in_empty_folder):

@@ -56,6 +56,7 @@ def data(in_empty_folder):
     write_libsvm("data", *blobs((3, 1, 2), 9))
 
 
+@pytest.mark.slow
 def test_libsvm_text_is_read_as_a_plain_parser_reads_it_or_is_refused():
     Path("sum.model").write_text(
         "svm_type epsilon_svr\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho 0\n"
@@ -70,6 +71,7 @@ def test_libsvm_text_is_read_as_a_plain_parser_reads_it_or_is_refused():
             assert list(map(float, result.out.split())) == pytest.approx(sums), content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["-b 1", "-s 3 -t 1", "-t 0"])
 def test_libsvm_models(options):
     run("train", options, "data the.model")
@@ -89,6 +91,7 @@ def test_csv_files():
     list(outcomes("t.csv", "predict t.csv m out"))
 
 
+@pytest.mark.slow
 def test_idx_files():
     Path("t.idx").write_bytes(b"\0\0\x08\x02\0\0\0\x04\0\0\0\x03" + bytes(range(65, 77)))
     run("train data m")

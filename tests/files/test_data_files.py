@@ -117,6 +117,7 @@ def test_a_long_file_keeps_its_rows_and_line_numbers():
     assert "line 10001" in failure("scale data")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "options"),
     [

@@ -96,6 +96,7 @@ def our_names_in(model):
     return {name for name in names if name.startswith("svmqp")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES | WITH_CODE)
 def test_a_pickle_names_one_class_and_keeps_everything(case):
     model, rows = trained(case)

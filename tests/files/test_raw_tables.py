@@ -96,6 +96,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", WRITERS)
 def test_every_form_gives_the_model_of_a_careful_pipeline(form):
     WRITERS[form](TRAIN, "train"), WRITERS[form](TEST, "test")
@@ -132,6 +133,7 @@ def splits(y):
     return [(np.setdiff1d(range(len(y)), test), test) for test in dealt_folds(y, 5, False)]
 
 
+@pytest.mark.slow
 def test_each_fold_learns_from_its_own_training_rows():
     frame = TRAIN.assign(town=TRAIN.town.mask(TRAIN.index == 0, "Skye"))
     frame.to_csv("t.csv", index=False)

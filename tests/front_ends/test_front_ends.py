@@ -26,6 +26,7 @@ def front_end(request):
     return HOG() if request.param == "HOG" else HOG(request.param.split()[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "stored",
     [

@@ -48,6 +48,7 @@ def sixes_and_fours(data_dir):
     return select("train"), select("test")
 
 
+@pytest.mark.slow
 def test_classic_reproduces_the_published_features(sixes_and_fours, classic_hog_file):
     (train, _), (test, _) = sixes_and_fours
     expected = np.load(classic_hog_file)

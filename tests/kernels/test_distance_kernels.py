@@ -37,6 +37,7 @@ def histograms(kind, n=90):
     return X[:n], y[:n], X[n - 5 :]
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("solver", SOLVERS[1:])
@@ -107,6 +108,7 @@ def test_chi2_refuses_negative_values(kind, form):
             refused(FORMS[form](bad))
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.filterwarnings("ignore:.*on the edge of the grid")
 @pytest.mark.parametrize("form", ["dense", "wide"])

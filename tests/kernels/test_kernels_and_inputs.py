@@ -168,6 +168,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "kernel"), [(60, "linear"), (60, "poly"), (210, "rbf")])
 @pytest.mark.parametrize("form", FORMS)
 def test_the_form_of_the_samples_does_not_matter(form, n, kernel, large_beyond_200_rows):

@@ -62,6 +62,7 @@ def same_product(same, found, step, K):
     same(found / total, step @ K / total)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dear", [False, True])
 @pytest.mark.parametrize(("way", "kernel"), WAYS)
 def test_a_gram_matrix_and_its_parts(way, kernel, dear, make, team, rng, monkeypatch):

@@ -117,6 +117,7 @@ def test_free_rows_lie_on_the_tube_and_slacks_end_on_it(ax, model):
     assert len(drawn(ax, "bounded")) == np.sum(np.abs(model.dual_coef_) == 3) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("classes", "label"), [(3, "0 against 2"), (10, "45 pairs")])
 def test_convergence_has_a_line_for_each_pair(ax, classes, label):
     model = SVM().fit(DIGITS.data[:200], DIGITS.target[:200] % classes)

@@ -121,6 +121,7 @@ def test_a_fit_takes_only_the_address_space_that_it_needs():
     assert run_python(code).stdout == "optimal optimal\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["smo, shrinking", "float32, cached", "float32, then 64"])
 def test_a_large_cache_is_not_reserved_ahead(route):
     X, y = overlap(10000, 4, apart=3)
@@ -129,6 +130,7 @@ def test_a_large_cache_is_not_reserved_ahead(route):
     assert peak < len(X) ** 2  # a quarter of K in float32
 
 
+@pytest.mark.slow
 def test_each_dask_worker_has_its_own_memory():
     distributed = pytest.importorskip("distributed")
     worker = {"n_workers": 1, "threads_per_worker": 2, "memory_limit": 800 * MB}

@@ -53,6 +53,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_new_models_in_files_and_pickles(folder):
     code = """
 import pickle, pathlib, numpy, svmqp
@@ -67,6 +68,7 @@ for path in pathlib.Path().glob("*.rows"):
     assert len(run_python(code + NEITHER, folder).stdout.splitlines()) == 15
 
 
+@pytest.mark.slow
 def test_the_models_of_earlier_versions():
     pytest.importorskip("cv2")
     code = """
@@ -79,6 +81,7 @@ for path in pathlib.Path().glob("*.svmqp"):
     assert len(run_python(code + NEITHER, SAVED).stdout.split()) >= 14
 
 
+@pytest.mark.slow
 def test_the_command(folder, tmp_path):
     write_libsvm(tmp_path / "rows.txt", np.abs(X[:5]), Y[:5])
     np.savetxt(tmp_path / "rows.csv", np.abs(X[:5]), delimiter=",")
@@ -97,6 +100,7 @@ def interpreted_and_compiled(monkeypatch, job):
         yield job()
 
 
+@pytest.mark.slow
 def test_text_reads_alike_with_and_without_the_compiler(monkeypatch):
     values = np.random.default_rng(0).normal(size=500) * 10.0 ** np.arange(-250, 250).clip(-90, 90)
     text = "".join(f"{k} 1:{v!r} 300:{v:.5g} # a\r\n" for k, v in enumerate(values.tolist()))
@@ -105,6 +109,7 @@ def test_text_reads_alike_with_and_without_the_compiler(monkeypatch):
         assert_array_equal(lines.X.data[1::2], [float(f"{value:.5g}") for value in values])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["default", "classic", "multiscale"])
 def test_images_are_set_upright_alike_with_and_without_the_compiler(recipe, monkeypatch):
     pytest.importorskip("cv2")

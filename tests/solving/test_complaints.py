@@ -23,6 +23,7 @@ def test_unscaled_features_are_solved(solver):
     assert oracle.violation(model, 1e4 * X, y) < 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("n", [60, 250])
 def test_a_hopeless_polynomial_stops_and_names_the_cause(n, solver, large_beyond_200_rows):
@@ -107,6 +108,7 @@ def test_a_small_cache_gives_the_same_model():
     assert tenth.n_iter_ < 2 * whole.n_iter_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"solver": "qp"}, {"warm_start": True}], ids=str)
 def test_memory_stays_flat_over_refits(settings):
     (X, y), model, held = overlap(), SVM(**settings), []

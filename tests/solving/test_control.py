@@ -174,6 +174,7 @@ def test_a_time_limit_ends_a_fit_that_would_take_minutes():
     assert model.n_support_.all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_short_fits_add_up_to_the_optimum(solver, kernel):

@@ -13,12 +13,14 @@ from toy_data import KINDS, SOLVERS, data_for, decisions
 import svmqp
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, 400, 50))
 def test_no_random_problem_gets_a_false_certificate(first):
     endings = [random_problems.audit(seed) for seed in range(first, first + 50)]
     assert endings.count("optimal") >= 25  # giving up would be truthful too
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "variation", [{"kernel": "laplacian"}, {"kernel": "chi2"}, {"classes": 6}], ids=str
 )

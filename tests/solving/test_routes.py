@@ -52,6 +52,7 @@ def test_a_route_reaches_the_optimum(route, kind, weighted):
         assert_allclose(f, expected, atol=(1e-3 if ROUTES[route].exact else 0.02) * np.ptp(f))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_route_finds_a_hard_margin_or_that_there_is_none(route):
     X, y = overlap(150, 3, apart=1.6)
@@ -62,6 +63,7 @@ def test_a_route_finds_a_hard_margin_or_that_there_is_none(route):
         fitted_on(route, "SVM", X, y, C=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["SVC", "NuSVC"])
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_route_with_several_classes_and_probabilities(route, kind):
@@ -85,6 +87,7 @@ def test_the_stack_finishes_with_its_active_set_method(kind, monkeypatch):
 SIZES = [1, 2, 3, 3, 5, 9, 12, 20, 21, 45]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["SVC", "NuSVC"])
 @pytest.mark.parametrize("largest", [1000, 50], ids=["all stacked", "some by the loop"])
 @pytest.mark.parametrize("route", [name for name in ROUTES if name.startswith(("stack", "hand"))])
@@ -103,6 +106,7 @@ def test_tiles_of_classes_of_unequal_sizes(route, largest, kind, monkeypatch):
     assert sorted(stacked) == sorted(pairs[pairs <= largest])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tiles", [{}, internals.TILES], ids=["one stack", "tiles"])
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("kind", ["SVC", "NuSVC"])
