@@ -94,8 +94,10 @@ def _disagreement(
     translation: Translation, features: Rows, expected: list[Array], found: list[Array]
 ) -> str | None:
     for output, wanted, given in zip(translation.outputs, expected, found, strict=True):
-        is_label = output.name == "label"
-        wrong = given != wanted if is_label else _differs(given, wanted, _allowed(wanted))
+        if output.name == "label":  # a row may have several
+            wrong = (given != wanted).reshape(len(wanted), -1).any(axis=1)
+        else:
+            wrong = _differs(given, wanted, _allowed(wanted))
         if wrong.any() and output.has_votes:
             wrong &= ~translation.undecided(features, _allowed)
         if wrong.any():

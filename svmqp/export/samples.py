@@ -16,7 +16,8 @@ VALUES = 2**22  # the most in all rows together
 def sample_rows(steps: list[Any]) -> Rows:
     """Rows that the steps take to points between the support vectors, where the kernel is not 0."""
     *transformers, svm = steps
-    random, vectors, width = np.random.default_rng(0), svm.support_vectors_, svm.n_features_in_
+    random, width = np.random.default_rng(0), svm.n_features_in_
+    vectors = getattr(svm, "support_vectors_", np.empty(0))  # which the linear estimators lack
     count = np.clip(VALUES // width, 1, ROWS)
     if vectors.shape[0] and svm.kernel != "precomputed":
         one, other = random.integers(vectors.shape[0], size=(2, count))

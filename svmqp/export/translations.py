@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp.estimators.base import BaseSVM
+from svmqp.estimators.base import BaseSVM, Estimator
 from svmqp.estimators.parameters import calibrates
 from svmqp.estimators.search import BaseSearch
 from svmqp.export import class_outputs
-from svmqp.export.decisions import decisions
+from svmqp.export.decisions import decisions, linear_decisions
 from svmqp.export.graph import Result, Value, in_blocks
 from svmqp.kernels.functions import UserKernel
 from svmqp.model.fitted import REGRESSORS, Fitted
@@ -25,6 +25,9 @@ class Output(NamedTuple):
     dtype: Any
     shape: tuple[int, ...]  # for one row
     has_votes: bool = False  # whether it jumps where a decision changes its sign
+
+
+NUMBER = Output("variable", "predict", float, (1,))
 
 
 class Translation(ABC):
@@ -48,7 +51,17 @@ def translation_of(estimator: Any) -> Translation | None:
         return translation_of(estimator._winner())
     if isinstance(estimator, BaseSVM):
         return KernelTranslation(estimator)
-    return None
+    return LinearTranslation(estimator) if isinstance(estimator, Estimator) else None
+
+
+def _label_output(labels: Array) -> Output:
+    dtype = object if labels.dtype.kind == "U" else labels.dtype
+    return Output("label", "predict", dtype, (), has_votes=True)
+
+
+def _lead(scores: Array) -> Array:
+    """Of each row's best over its second best."""
+    return np.diff(np.sort(scores), prepend=0)[:, -1]
 
 
 class KernelTranslation(Translation):
@@ -70,12 +83,11 @@ class KernelTranslation(Translation):
         self.is_calibrated = calibrates(estimator) and self.model.sigmoids is not None
         self.by_class = self.classes > 2 and estimator.decision_function_shape == "ovr"
         if fitted.kind in REGRESSORS:
-            self.labels, self.outputs = None, [Output("variable", "predict", float, (1,))]
+            self.labels, self.outputs = None, [NUMBER]
             return
         self.labels = np.array([-1, 1] if fitted.classes is None else fitted.classes.tolist())
         columns = () if functions == 1 else (self.classes if self.by_class else functions,)
-        dtype = object if self.labels.dtype.kind == "U" else self.labels.dtype
-        self.outputs = [Output("label", "predict", dtype, (), has_votes=True)]
+        self.outputs = [_label_output(self.labels)]
         if self.is_calibrated:
             self.outputs.append(Output("probabilities", "predict_proba", float, (self.classes,)))
         self.outputs.append(Output("decisions", "decision_function", float, columns, self.by_class))
@@ -124,8 +136,45 @@ class KernelTranslation(Translation):
         if self.is_calibrated or (self.classes > 2 and self.estimator.break_ties):
             method = Fitted.probabilities if self.is_calibrated else Fitted.class_scores
             scores = self.estimator._apply(method, X)
-            near |= np.diff(np.sort(scores), prepend=0)[:, -1] < allowed(scores)
+            near |= _lead(scores) < allowed(scores)
         return near
+
+
+class LinearTranslation(Translation):
+    """LinearSVC and LinearSVR. Each class or label has a function, but two classes share one."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator, self.fitted = estimator, estimator._fitted
+        self.labels, functions = None, len(self.fitted.intercept)
+        if self.fitted.classes is None:
+            self.outputs = [NUMBER]
+            return
+        columns = () if functions == 1 else (functions,)
+        if self.fitted.multilabel:
+            label = Output("label", "predict", np.int64, columns, has_votes=True)
+        else:
+            self.labels = np.array(self.fitted.classes.tolist())
+            label = _label_output(self.labels)
+        self.outputs = [label, Output("decisions", "decision_function", float, columns)]
+        self.by_sign = self.fitted.multilabel or functions == 1
+
+    def graph(self, X: Value) -> list[Value]:
+        X = _refusing(X, negative=False)
+        first, *others = in_blocks(X, self.estimator.n_features_in_, self._of_block)
+        return [first if self.labels is None else X.graph("Gather", self.labels, first), *others]
+
+    def _of_block(self, x: Value) -> tuple[list[Result], int]:
+        f, widest = linear_decisions(x, self.fitted.coef, self.fitted.intercept)
+        if self.fitted.classes is None:
+            return [(f, float, (1,))], widest
+        label, shown = self.outputs
+        f = f if shown.shape else f.take(0)
+        answer = (f > 0.0).astype(np.int64) if self.by_sign else f.argmax()
+        return [(answer, np.int64, label.shape), (f, float, shown.shape)], widest
+
+    def undecided(self, X: Rows, allowed: Callable[[Array], float]) -> Array:
+        f = self.estimator._apply(type(self.fitted).decisions, X)
+        return (np.abs(f).min(axis=1) if self.by_sign else _lead(f)) < allowed(f)
 
 
 def _refusing(X: Value, negative: bool) -> Value:

@@ -11,7 +11,7 @@ from sklearn.svm import SVC as TheirSVC
 from toy_data import KINDS, blobs, data_for, overlap, run_python
 
 import svmqp
-from svmqp import SVM, SVMCV, SVR, SVRCV, OneClassSVM, to_onnx
+from svmqp import SVM, SVMCV, SVR, SVRCV, LinearSVC, LinearSVR, OneClassSVM, to_onnx
 from svmqp.export import class_outputs, decisions, graph
 from svmqp.kernels.functions import KERNELS
 
@@ -32,6 +32,29 @@ def test_every_formulation_with_every_kernel(kind, kernel):
     if kind == "NuSVC":
         model.set_params(nu=0.9)
     assert_agrees(to_onnx(model.fit(rows, y), rows), model, new)
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (LinearSVC(), Y > 1),
+        (LinearSVC(), np.array(list("abcde"))[Y]),
+        (LinearSVC(fit_intercept=False), (X > 0).astype(int)),
+        (LinearSVC(), (X[:, :2] > 0).astype(int)),
+        (LinearSVR(), X.sum(axis=1) + Y),
+    ],
+    ids=["two", "five", "three labels", "two labels", "numbers"],
+)
+def test_the_linear_estimators(model, y):
+    assert_agrees(to_onnx(model.fit(X, y), X), model, NEW)
+
+
+def test_sparsified_weights_stay_sparse():
+    rows, new = (sparse.hstack([A, sparse.csr_array((len(A), 5000))]).tocsr() for A in (X, NEW))
+    model = LinearSVC(penalty="l1").fit(rows, Y).sparsify()
+    exported = to_onnx(model, rows)
+    assert exported.ByteSize() < 10_000
+    assert_agrees(exported, model, new)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])

@@ -176,6 +176,7 @@ def test_skl2onnx_needs_no_call_of_ours_first():
             (SVC(), {"zipmap": False}),
             (GridSearchCV(NuSVC(), {"nu": [0.4, 0.5]}), None),
             *((kind(), None) for kind in (SVR, NuSVR, OneClassSVM, SVMCV, SVRCV)),
+            *((kind(), None) for kind in (LinearSVC, LinearSVR)),
         ]:
             model.fit(X, y)
             for _ in "first", "again":
