@@ -6,7 +6,7 @@ from svmqp import tuning
 from svmqp.runtime.arrays import TINY, Array
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.run import Answer, Engine, Run
-from svmqp.solvers.separability import require_separable
+from svmqp.solvers.separability import require_nu_margin, require_separable
 from svmqp.solvers.working_set import WorkingSet
 
 
@@ -25,6 +25,8 @@ def descend(
         run.record(point.violation, point.beta)
         if _has_converged(point, tolerance):
             return point, True
+        if run.goal.margin and run.goal.definite and not shrunk:
+            require_nu_margin(point)
         stuck = working_set.is_stuck(point) or setbacks >= engine.attempts
         # Even a run that is out of time gets one round, so that its model is usable.
         if stuck or (run.limit_reached() and (run.iterations or run.overdue())):

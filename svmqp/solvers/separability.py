@@ -1,4 +1,4 @@
-"""Decides whether a hard margin exists, which an interior-point method cannot.
+"""Decides whether a hard or a ν margin exists, which an interior-point method cannot.
 
 The classes are inseparable exactly when their convex hulls meet: when some u ≥ 0 has
 
@@ -19,6 +19,10 @@ from svmqp.solvers.iterate import Iterate
 NNLS_ITERATIONS = 30  # for each row; SciPy's three give up on degenerate data
 SHORT_PROOF = 32  # rows: nobody checks a longer one by hand
 SWAMPED = 1 / 16  # rounding in g, beside a margin of 1
+NU_TOO_SMALL = (
+    "nu is too small for these data: the classes overlap so much that the best margin is zero, "
+    "and every decision would be rounding noise. Raise nu, or use SVM."
+)
 
 
 def require_separable_where_densest(point: Iterate) -> None:
@@ -119,3 +123,14 @@ def _kernel_features(block: Iterate) -> tuple[Array, Array, float]:
     features[order - 1] = np.tril(factor[:, :rank])
     # Hulls a distance ρ apart need Σα ≈ 1/ρ², and so put a rounding error of eps/ρ² into g.
     return features * lengths[:, None], lengths, np.sqrt(16 * EPS)
+
+
+def require_nu_margin(point: Iterate) -> None:
+    """The ν dual minimises ‖w‖², so once that is lost in rounding, the optimum's is too.
+
+    Only a K in float64 can tell, and a linear kernel's w can resolve more than its K.
+    """
+    if point.w is None and not point.K.approximate:
+        rounding = np.vecdot(np.abs(point.beta), point.kernel_error) / tuning.ROUNDING_CAUTION
+        if np.any(point.squared_norm < rounding):
+            raise ValueError(NU_TOO_SMALL)

@@ -25,10 +25,15 @@ from svmqp.solvers.working_set import choose, slacks_of
 def solve(point: Iterate, run: Run, refinement: float = 1.0) -> Solution:
     """Go from `point` to the optimum within `tol`, times `refinement`."""
     goal, tol, done, tried = run.goal, refinement * run.goal.tol, False, False
+    before = point.violation
     if point.K.approximate:
         point, done = _approximately(point, tol, run)
 
+    turns = set()
     for name in () if done else plan.engines(point, run):
+        if (name, point.violation) in turns:  # from the same point, it would fail in the same way
+            continue
+        turns.add((name, point.violation))
         point = point.but(K=plan.for_engine(name, point))
         if name == "primal":
             point = _by_primal(point, tol, run)
@@ -46,7 +51,8 @@ def solve(point: Iterate, run: Run, refinement: float = 1.0) -> Solution:
     if point.problem.hard and not done:
         require_separable(point.block(choose(point, slacks_of(point), *tuning.SEPARABILITY_BLOCK)))
         require_resolved(point)
-    if not (is_sharp(point, goal) or run.limit_reached()) and refinement > tuning.NU_FINEST:
+    refinable = (done or point.violation < before / 2) and refinement > tuning.NU_FINEST
+    if refinable and not (is_sharp(point, goal) or run.limit_reached()):
         return solve(point, run, refinement * tuning.NU_REFINEMENT)
     engines = "+".join(dict.fromkeys(run.engines))
     history = np.array([(0, *entry) for entry in run.history]).reshape(-1, 3)

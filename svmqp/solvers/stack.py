@@ -16,6 +16,7 @@ from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.member import Scratch
 from svmqp.solvers.rounds import CONVERGED, TALLY, Batch, advance, scratch_for
 from svmqp.solvers.run import Run
+from svmqp.solvers.separability import require_nu_margin
 from svmqp.solvers.smo import SMO
 from svmqp.solvers.solution import Solution, solution_at
 from svmqp.solvers.solve import is_sharp, solve
@@ -78,6 +79,8 @@ def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]
         run.record(tallies[0]["violation"], beta)
         if run.limit_reached() and (run.overdue() or tallies["iterations"].all()):
             break
+        if run.goal.margin and K.gram.kernel.radial and not wanted.any():  # it is taking long
+            require_nu_margin(start.but(beta=beta, gradient=gradient))
         K.fetch(wanted)
     point = start.but(beta=beta, gradient=gradient, moved_mass=tally["moved_mass"])
     run.record(tallies["violation"].max(), beta)

@@ -13,6 +13,7 @@ from svmqp.problem.certificate import NOT_STARTED, TABLE
 from svmqp.problem.dual import Problem
 from svmqp.problem.formulations import Formulation
 from svmqp.runtime.arrays import Array, as_float
+from svmqp.solvers.separability import NU_TOO_SMALL
 from svmqp.solvers.solution import Solution
 from svmqp.training.jobs import Job
 from svmqp.training.spec import Spec
@@ -58,10 +59,7 @@ def functions_of(
             not (margin > noise).all()
             and not ((margin > noise) | np.isin(status, (*LIMITS, "stationary"))).all()
         ):
-            raise ValueError(
-                "nu is too small for these data: the classes overlap so much that the best margin "
-                "is zero, and every decision would be rounding noise. Raise nu, or use SVM."
-            )
+            raise ValueError(NU_TOO_SMALL)
         scale = np.where(margin != 0, np.abs(margin), 1.0)
         b = formulation.group_intercepts(problem, conditions.intercepts)
         shortfall = problem.sign * (point.gradient - problem.per_variable(b))

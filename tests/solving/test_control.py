@@ -166,6 +166,13 @@ def test_a_thin_nu_margin_is_not_called_zero_for_want_of_iterations():
     assert any(proof.status == "max_iter" and proof.kkt_violation < 1e-3 for proof in short)
 
 
+@pytest.mark.parametrize("solver", ["auto", "qp"])
+def test_a_nu_below_the_noise_is_refused_where_float64_loses_w(solver):
+    X, y = noise(300, 1)
+    with pytest.raises(ValueError, match="nu is too small"):
+        svmqp.NuSVC(nu=0.1, solver=solver).fit(X, y)
+
+
 def test_a_time_limit_ends_a_fit_that_would_take_minutes():
     X, y = noise(50000, classes=3)
     with pytest.warns(ConvergenceWarning, match="time_limit=0.3"):
