@@ -8,6 +8,7 @@ import numpy as np
 
 from svmqp.files.data.table import Table
 from svmqp.model.fitted import Fitted
+from svmqp.model.hyperplanes import LinearFitted
 from svmqp.model.libsvm import label_order, normal_probability, with_extras
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
@@ -24,10 +25,17 @@ class Answers(NamedTuple):
     decided: tuple[str, ...]
 
 
-def answers(fitted: Fitted, X: Rows, probability: bool, decisions: bool, team: Team) -> Answers:
-    model, nothing = with_extras(fitted.model), np.empty((X.shape[0], 0))
+def answers(
+    fitted: Fitted | LinearFitted, X: Rows, probability: bool, decisions: bool, team: Team
+) -> Answers:
+    nothing = np.empty((X.shape[0], 0))
+    if isinstance(fitted, LinearFitted):
+        scores = fitted.decisions(X, team) if decisions else nothing
+        decided = _decided(fitted.classes) if decisions else ()
+        return Answers(fitted.predict(X, team), nothing, (), scores, decided)
+    model = with_extras(fitted.model)
     classes: tuple[Any, ...] = ()
-    chances, scores = nothing, None
+    chances, scores = nothing, nothing
     if fitted.kind == "OneClassSVM" and (probability or decisions):
         scores = fitted.decisions(X, team)
         values = np.where(scores[:, 0] > 0, 1, -1)
@@ -45,14 +53,16 @@ def answers(fitted: Fitted, X: Rows, probability: bool, decisions: bool, team: T
         values = fitted.predict(X, team, fitted.parameters.get("break_ties", False))
     if not decisions:
         return Answers(values, chances, classes, nothing, ())
-    if scores is not None:
+    if fitted.kind == "OneClassSVM":
         return Answers(values, chances, classes, scores, ("decision",))
-    # As `decision_function` has them: one for the second of two classes, or else one for each.
-    assert fitted.classes is not None
-    are_two = len(fitted.classes) == 2
-    scores = fitted.decisions(X, team) if are_two else fitted.class_scores(X, team)
-    decided = tuple(f"decision for {label}" for label in fitted.classes.tolist()[are_two:])
+    decided = _decided(fitted.classes)
+    scores = fitted.decisions(X, team) if len(decided) == 1 else fitted.class_scores(X, team)
     return Answers(values, chances, classes, scores, decided)
+
+
+def _decided(classes: Any) -> tuple[str, ...]:
+    """As `decision_function` has them: one for the second of two classes, or else one for each."""
+    return tuple(f"decision for {label}" for label in classes.tolist()[len(classes) == 2 :])
 
 
 def joined(parts: list[Answers], rows: int) -> Answers:

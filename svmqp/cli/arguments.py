@@ -61,9 +61,10 @@ def integer(least: int) -> Callable[[str], int]:
     return lambda word: int(convert(word))
 
 
-def one_of(names: dict[str, str], *unnumbered: str) -> Callable[[str], str]:
+def one_of(names: dict[str, str], unnumbered: dict[str, str]) -> Callable[[str], str]:
     """Takes libsvm's number, libsvm's name or ours, and gives ours. libsvm lacks `unnumbered`."""
-    spellings = {name: name for name in unnumbered} | {
+    spellings = {word.lower(): ours for ours, name in unnumbered.items() for word in (ours, name)}
+    spellings |= {
         spelling.lower(): ours
         for code, (ours, theirs) in enumerate(names.items())
         for spelling in (str(code), ours, theirs)
@@ -72,7 +73,7 @@ def one_of(names: dict[str, str], *unnumbered: str) -> Callable[[str], str]:
     def convert(word: str) -> str:
         if (key := word.lower().replace("-", "_")) not in spellings:
             numbered = [f"{code} or {name}" for code, name in enumerate(names.values())]
-            listed = ", ".join([*numbered, *unnumbered])
+            listed = ", ".join([*numbered, *unnumbered.values()])
             raise argparse.ArgumentTypeError(f"must be one of {listed}; not {word.strip()!r}")
         return spellings[key]
 

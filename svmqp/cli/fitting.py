@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 
 from svmqp.cli.messages import warn
-from svmqp.model.fitted import CLASSIFIERS, Fitted, single_class
+from svmqp.cli.svm_types import CLASSIFIERS
+from svmqp.model.fitted import Fitted, single_class
+from svmqp.model.hyperplanes import LINEAR_KINDS, LinearFitted
 from svmqp.model.libsvm import order_of_appearance, with_extras
-from svmqp.problem.certificate import combined
+from svmqp.problem.certificate import PROVEN, combined
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
 from svmqp.training.advice import shortfall
-from svmqp.training.cross_validation import held_out_predictions
+from svmqp.training.cross_validation import Folds, held_out_predictions
 from svmqp.training.fit import fit
+from svmqp.training.one_vs_rest import fit_linear
 from svmqp.training.spec import Spec
-from svmqp.training.training_set import training_set
+from svmqp.training.training_set import TrainingSet, training_set
 
 
 def fit_as_libsvm(spec: Spec, X: Rows, y: Array, team: Team) -> Fitted:
@@ -25,13 +28,21 @@ def fit_as_libsvm(spec: Spec, X: Rows, y: Array, team: Team) -> Fitted:
     data = training_set(spec, X, y, np.ones(len(y)))
     fitted = fit(spec, data, team)
     assert fitted.evidence is not None
-    if message := shortfall(
-        combined(fitted.evidence.certificates), spec, "svmqp scale or svmqp tune", "Raise it."
-    ):
-        warn(message)
+    _warn_of_shortfall(fitted.evidence.certificates, spec)
     if data.classes is None:
         return fitted
     return extended(fitted, label_order=order_of_appearance(data.classes, data.y[data.weight > 0]))
+
+
+def fit_one_vs_rest(spec: Spec, X: Rows, y: Array, team: Team) -> LinearFitted:
+    fitted = fit_linear(spec, training_set(spec, X, y, np.ones(len(y))), team)
+    _warn_of_shortfall(fitted.certificates, spec)
+    return fitted
+
+
+def _warn_of_shortfall(certificates: Array, spec: Spec) -> None:
+    if message := shortfall(combined(certificates), spec, "svmqp scale or svmqp tune", "Raise it."):
+        warn(message)
 
 
 def _only_class(spec: Spec, y: Array) -> Array | None:
@@ -50,6 +61,7 @@ def held_out(
 
     `features` is X, or gives it from a mask of the training rows, for earlier steps learn too.
     """
+    validate = _linear_predictions if spec.kind in LINEAR_KINDS else held_out_predictions
     predicted, splits = np.empty_like(y), []
     for test in folds:
         used = ~np.isin(np.arange(len(y)), test)
@@ -59,9 +71,7 @@ def held_out(
             predicted[test] = only
     for some in [[split] for split in splits] if callable(features) else filter(None, [splits]):
         X = features(some[0][0]) if callable(features) else features
-        found, unproven = held_out_predictions(
-            spec, training_set(spec, X, y, np.ones(len(y))), some, team
-        )
+        found, unproven = validate(spec, training_set(spec, X, y, np.ones(len(y))), some, team)
         for (_, test), values in zip(some, found, strict=True):
             predicted[test] = values
         if unproven:
@@ -69,6 +79,18 @@ def held_out(
                 f"{unproven} of the folds did not reach the tolerance, so the result is approximate"
             )
     return predicted
+
+
+def _linear_predictions(
+    spec: Spec, data: TrainingSet, splits: list[Any], team: Team
+) -> tuple[list[Array], int]:
+    """Each fold starts from nothing: the weights of another have seen its test rows."""
+    folds, found, unproven = Folds(spec, data, splits), [], 0
+    for fold, test in enumerate(folds.test):
+        fitted = fit_linear(spec, folds.training(fold), team)
+        found.append(fitted.predict(data.X[test], team))
+        unproven += combined(fitted.certificates).status not in PROVEN
+    return found, unproven
 
 
 def dealt_folds(y: Array, folds: int, are_classes: bool) -> list[Array]:

@@ -3,15 +3,18 @@
 import warnings
 from argparse import Namespace
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 import svmqp
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.fitting import dealt_folds
+from svmqp.cli.messages import warn
+from svmqp.cli.svm_types import CLASSIFIERS
 from svmqp.errors import DataError
 from svmqp.estimators.grid import results_table
 from svmqp.runtime.arrays import Array, Rows
@@ -23,6 +26,16 @@ KNOWN_WARNINGS = (
     *("y_pred contains classes not in", "A single label was found", "The number of unique classes"),
 )
 FEWEST_OF_A_CLASS = 50  # rows in a sample: ten for each of five folds
+LINEAR_CS = 2.0 ** np.arange(-11, 8, 2)  # from many scaled features to few rows of unit length
+
+
+class LinearSearch(NamedTuple):
+    """What `tune` reads of a search, under the names that `SVMCV` has for it."""
+
+    best_estimator_: Any
+    best_params_: dict[str, float]
+    best_score_: float
+    on_edge_: list[str]
 
 
 def scoring_for(metric: str, y: Array, folds: int) -> Any:
@@ -81,10 +94,45 @@ def searched(
     return search
 
 
+def searched_linear(
+    options: Namespace,
+    parameters: dict[str, Any],
+    features: Callable[[Array], Rows],
+    y: Array,
+    rows: Array,
+) -> LinearSearch:
+    """Each fold goes up through the Cs, and each fit starts from the weights of the last."""
+    settings = parameters.copy()
+    scorer, Cs = metrics.get_scorer(settings.pop("scoring")), settings.pop("Cs", None)
+    model = getattr(svmqp, options.kind)(**settings)
+    if Cs is None:  # against a penalty in the targets' unit squared, a plain loss needs C in it
+        Cs = LINEAR_CS * ((y.std() or 1) if model.loss == "epsilon_insensitive" else 1)
+    Cs, folds = np.sort(Cs).tolist(), _folds(y[rows], options)
+    scores, unproven = np.empty((len(Cs), len(folds))), 0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        for known in KNOWN_WARNINGS:
+            warnings.filterwarnings("ignore", known)
+        for fold, test in enumerate(folds):
+            used, held = np.isin(np.arange(len(y)), np.delete(rows, test)), rows[test]
+            X, path = features(used), clone(model).set_params(warm_start=True)
+            training, testing = (X[used], y[used]), (X[held], y[held])
+            for c, C in enumerate(Cs):
+                scores[c, fold] = scorer(path.set_params(C=C).fit(*training), *testing)
+                unproven += path.fit_status_
+    if unproven:
+        warn(f"{unproven} fits of the search did not reach the tolerance, so it is approximate")
+    mean = scores.mean(axis=1)
+    best = int(mean.argmax())  # of equals, the smoothest
+    is_on_edge = len(Cs) > 1 and best in (0, len(Cs) - 1) and np.sum(mean == mean[best]) == 1
+    model.set_params(C=Cs[best]).fit(features(np.ones(len(y), bool)), y)
+    return LinearSearch(model, {"C": Cs[best]}, mean[best], ["C"] * bool(is_on_edge))
+
+
 def _folds(y: Array, options: Namespace) -> list[Array]:
     """A class cannot do without its only row, so the search never holds that out."""
-    folds = dealt_folds(y, options.folds, options.kind == "SVM")
-    if options.kind != "SVM":
+    folds = dealt_folds(y, options.folds, options.kind in CLASSIFIERS)
+    if options.kind not in CLASSIFIERS:
         return folds
     _, position, sizes = np.unique(y, return_inverse=True, return_counts=True)
     if sizes.max() == 1:

@@ -4,7 +4,7 @@ import argparse
 import math
 
 from svmqp.cli.arguments import Parser, UsageError, encoding, integer, number, one_of, powers_of_two
-from svmqp.files.models.names import KERNELS, KINDS
+from svmqp.files.models.names import KERNELS, KINDS, LINEAR_TYPES
 
 FINITE = number("a number")
 POSITIVE = number("a positive number", lambda x: 0 < x < math.inf)
@@ -13,28 +13,41 @@ COST = number("a positive number, or inf for a hard margin", lambda x: x > 0)
 SHARE = number("above 0 and at most 1", lambda x: 0 < x <= 1)
 ANY = number("a number", lambda x: not math.isnan(x))
 
-TOLERANCE = 1e-3
-OWN = ("laplacian", "chi2")  # the kernels that libsvm lacks
+TOLERANCE, TUBE = 1e-3, 0.1  # libsvm's; the linear types have the estimators' defaults
+OWN = {"laplacian": "laplacian", "chi2": "chi2"}  # the kernels that libsvm lacks
+
+LOSSES = {
+    "LinearSVC": ("squared_hinge", "hinge"),
+    "LinearSVR": ("epsilon_insensitive", "squared_epsilon_insensitive"),
+}
 
 # What tune can search by. The first of each type is its default.
 METRICS = {
     "SVM": ("accuracy", "balanced_accuracy", "f1", "f1_macro", "roc_auc", "average_precision"),
     "SVR": ("mse", "mae", "r2"),
 }
+METRICS |= {"LinearSVC": METRICS["SVM"], "LinearSVR": METRICS["SVR"]}
 FORMATS = "libsvm text, CSV, a workbook, Parquet, ARFF, .npz, .mat, idx"
 
 # Scripts pass every option whatever the type, so one is held to its range only where it is used:
 # its flags, its range, the setting that decides, the values that use it, and its stand-in.
 USED_BY = {
-    "C": ("-c/--cost", COST, "kind", ("SVM", "SVR", "NuSVR"), None),
+    "C": ("-c/--cost", COST, "kind", ("SVM", "SVR", "NuSVR", *LINEAR_TYPES), None),
     "nu": ("-n/--nu", SHARE, "kind", ("NuSVC", "OneClassSVM", "NuSVR"), None),
-    "epsilon": ("-p/--epsilon", NOT_NEGATIVE, "kind", ("SVR",), None),
+    "epsilon": ("-p/--epsilon", NOT_NEGATIVE, "kind", ("SVR", "LinearSVR"), None),
     "gamma": ("-g/--gamma", NOT_NEGATIVE, "kernel", ("poly", "rbf", "sigmoid", *OWN), None),
     "degree": ("-d/--degree", integer(0), "kernel", ("poly",), 3),
 }
 
 
-def check_ranges(options: argparse.Namespace) -> None:
+def check_model_options(options: argparse.Namespace) -> None:
+    """And settle the kernel, whose default depends on the type."""
+    if options.kind in LINEAR_TYPES:
+        _check_linear(options)
+        options.kernel = "linear"
+    elif options.loss or options.penalty:
+        raise UsageError("--loss and --penalty are for --type linear_svc and linear_svr")
+    options.kernel = options.kernel or "rbf"
     for name, (flags, convert, setting, users, stand_in) in USED_BY.items():
         if (value := getattr(options, name, None)) is not None:
             try:
@@ -45,6 +58,23 @@ def check_ranges(options: argparse.Namespace) -> None:
                 setattr(options, name, stand_in)
 
 
+def _check_linear(options: argparse.Namespace) -> None:
+    lacks = {
+        f"{options.kernel} kernel": options.kernel not in (None, "linear"),
+        "probabilities": options.probability,
+        "hard margin": getattr(options, "C", None) == math.inf,
+        "choice of --solver": options.solver != "auto",
+        "form in libsvm's format": getattr(options, "format", None) == "libsvm",
+        "--map, which needs a gamma": getattr(options, "map", None),
+        "choice of --penalty": options.kind == "LinearSVR" and options.penalty,
+        f"loss {options.loss}": options.loss not in (None, *LOSSES[options.kind]),
+        "l1 penalty with the plain hinge": (options.penalty, options.loss) == ("l1", "hinge"),
+    }
+    for what, is_asked_for in lacks.items():
+        if is_asked_for:
+            raise UsageError(f"{LINEAR_TYPES[options.kind]} has no {what}")
+
+
 # fmt: off
 
 def train() -> Parser:
@@ -52,12 +82,13 @@ def train() -> Parser:
   svmqp train heart_scale
   svmqp train -c 2 -g 2 -w-1 5 -b 1 data.txt data.model
   svmqp train -s 3 -p 0.5 -v 5 --label price houses.csv
+  svmqp train --type linear_svc news.txt news.svmqp
   svmqp train --features multiscale digits/ digits.svmqp
   svmqp train --features hog images.mat --labels labels.mat digits.svmqp""")
     add = parser.add_argument
     add("data", metavar="DATA", help=f"{FORMATS}, or a folder of pictures; - is standard input")
     add("model", metavar="MODEL", nargs="?", help="default: DATA's name + .model, in this folder")
-    _model_options(parser, epsilon=0.1)
+    _model_options(parser, tube=str(TUBE))
     add("-g", "--gamma", type=ANY, help="default: 1 / the number of features")
     add("-c", "--cost", dest="C", type=ANY, help="default: 1; inf is a hard margin")
     add("-n", "--nu", type=ANY, default=0.5, help="of -s 1, 2 and 4; default: 0.5")
@@ -133,8 +164,8 @@ def tune() -> Parser:
     add("--log2g", type=powers_of_two, metavar="BEGIN,END,STEP", help="the same for gamma")
     add("-v", "--folds", type=integer(2), default=5, metavar="N", help="default: 5")
     _first_index(parser)
-    _model_options(parser, epsilon=None)
-    parser.set_defaults(decisions=False, tol=None)
+    _model_options(parser, tube="searched for")
+    parser.set_defaults(decisions=False)
     _data_options(parser)
     return parser
 
@@ -154,22 +185,26 @@ def export() -> Parser:
     return parser
 
 
-def _model_options(parser: Parser, epsilon: float | None) -> None:
+def _model_options(parser: Parser, tube: str) -> None:
     add = parser.add_argument
-    add("-s", "--type", dest="kind", type=one_of(KINDS), default="0", metavar="TYPE",
-        help="0 c_svc (default), 1 nu_svc, 2 one_class, 3 epsilon_svr, 4 nu_svr")
-    add("-t", "--kernel", type=one_of(KERNELS, *OWN), default="2",
+    add("-s", "--type", dest="kind", type=one_of(KINDS, LINEAR_TYPES), default="0", metavar="TYPE",
+        help="0 c_svc (default), 1 nu_svc, 2 one_class, 3 epsilon_svr, 4 nu_svr; "
+             "for large data linear_svc, linear_svr")
+    add("-t", "--kernel", type=one_of(KERNELS, OWN),
         help="0 linear, 1 polynomial, 2 rbf (default), 3 sigmoid, 4 precomputed, laplacian, chi2")
     add("-d", "--degree", type=ANY, default=3, help="of the polynomial; default: 3")
     add("-r", "--coef0", type=FINITE, default=0.0, help="of -t 1 and 3; default: 0")
-    add("-p", "--epsilon", type=ANY, default=epsilon,
-        help=f"the tube of -s 3; default: {epsilon or 'searched for'}")
-    add("-e", "--tol", type=POSITIVE, default=TOLERANCE,
-        help=f"of the stopping rule; default: {TOLERANCE}")
+    add("-p", "--epsilon", type=ANY, help=f"the tube; default: {tube}, but 0 for linear_svr")
+    add("-e", "--tol", type=POSITIVE,
+        help=f"of the stopping rule; default: {TOLERANCE}, but 0.0001 for the linear types")
+    add("--loss", type=lambda word: word.lower().replace("-", "_"),
+        help="of linear_svc: {} (default), {}; of linear_svr: {} (default), {}".format(
+            *LOSSES["LinearSVC"], *LOSSES["LinearSVR"]))
+    add("--penalty", choices=("l1", "l2"), help="of linear_svc; l1 zeroes weights; default: l2")
     add("-m", "--cache-size", type=POSITIVE, metavar="MB", help="default: automatic")
     add("--weight", nargs=2, action="append", default=[], metavar=("LABEL", "FACTOR"),
-        help="multiply C for one class of -s 0; also written -wLABEL FACTOR")
-    add("--balanced", action="store_true", help="weigh the classes of -s 0 as if equally large")
+        help="multiply C for one class; also written -wLABEL FACTOR")
+    add("--balanced", action="store_true", help="weigh the classes as if equally large")
     add("--solver", choices=("auto", "qp", "smo"), default="auto", help="default: auto")
     add("--threads", type=integer(1), metavar="N", help="default: all allowed cores")
     _shared_switches(parser, "make the model give probabilities")

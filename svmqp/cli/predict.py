@@ -8,11 +8,10 @@ from svmqp.cli.answers import as_text
 from svmqp.cli.messages import note
 from svmqp.cli.outputs import check_output, predictions_of
 from svmqp.cli.predictor import Predictor
+from svmqp.cli.svm_types import REGRESSORS
 from svmqp.files.atomic import replacing
 from svmqp.files.data.array_table import labels_file
 from svmqp.files.data.table import Table
-from svmqp.model.fitted import REGRESSORS
-from svmqp.model.libsvm import with_extras
 from svmqp.runtime.arrays import Array
 
 
@@ -22,13 +21,17 @@ def run(options: Namespace) -> None:
     options.output = None if options.output == "-" else options.output
     if options.decisions and (predictor.fitted.kind in REGRESSORS or len(predictor.classes) < 2):
         raise ValueError(f"{options.model} decides between no classes, so it has no --decisions")
-    model, lines = with_extras(predictor.fitted.model), []
-    offered = any(x is not None for x in (model.sigmoids, model.laplace_scale, model.density_marks))
+    model, lines = predictor.model, []
+    if model is None and predictor.fitted.multilabel:
+        raise ValueError(f"{options.model} gives a row several labels; apply it with svmqp.load")
+    chances = (model.sigmoids, model.laplace_scale, model.density_marks) if model else ()
+    offered = any(x is not None for x in chances)
     if options.probability and not offered:
-        raise ValueError(f"{options.model} gives no probabilities; train it with -b 1")
+        remedy = "train it with -b 1" if model else "--decisions ranks the rows of a classifier"
+        raise ValueError(f"{options.model} gives no probabilities; {remedy}")
     if offered and not options.probability:
         lines = ["Model supports probability estimates, but disabled in prediction."]
-    elif model.laplace_scale is not None:
+    elif model and model.laplace_scale is not None:
         lines = scores.laplace_lines(model.laplace_scale)
 
     table = predictor.read(options.data, options)

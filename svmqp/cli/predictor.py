@@ -19,12 +19,11 @@ from svmqp.files.data.numbering import Trained, first_index_of
 from svmqp.files.data.table import Columns, Table
 from svmqp.files.models.archive import checking
 from svmqp.files.models.documents import read_document
-from svmqp.files.models.names import KINDS
+from svmqp.files.models.names import ALL_KINDS, KINDS
 from svmqp.files.models.nodes import Node, flat_steps, node_encoding, node_fitted, node_ranges
 from svmqp.kernels.moments import is_wide
 from svmqp.model.encoding import Encoding
 from svmqp.model.libsvm import with_extras
-from svmqp.model.model import Model
 from svmqp.runtime.arrays import Array, Rows, dense, slices
 from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
@@ -39,9 +38,12 @@ class Predictor:
         self.width_is_known = not document.is_libsvm
         with checking(path):
             *self.steps, last = flat_steps(document.model)
-            if last["type"] not in KINDS:
+            if last["type"] not in ALL_KINDS:
                 raise DataError(f"{path} ends in a {last['type']}, not in an SVM")
             self.fitted = node_fitted(last)
+            # The kernel and its vectors. The linear types have just their weights.
+            self.model = with_extras(self.fitted.model) if last["type"] in KINDS else None
+            self.is_matrix = self.model is not None and self.model.kernel.name == "precomputed"
             self.transforms = [_transform(step) for step in self.steps]
             # The first step knows the input: its width, unless it takes images, and its names.
             state = _first_state(self.steps)
@@ -51,7 +53,7 @@ class Predictor:
                 self.width, names = self.fitted.shape[1], self.fitted.feature_names
             self.columns = document.columns or Columns(
                 names=None if names is None else tuple(names),
-                first_index=with_extras(self.fitted.model).first_index,
+                first_index=self.model.first_index if self.model else 1,
             )
             self.encoding = None
             if self.steps and self.steps[0]["type"] == "TableEncoder":
@@ -61,7 +63,7 @@ class Predictor:
                 self.encoding = Encoding((None,) * len(medians), np.array(medians))
             # Whether the indices of libsvm text meant anything in its training.
             self.is_numbered = (
-                self.fitted.evidence is None
+                (self.model is not None and self.fitted.evidence is None)
                 or self.columns.first_index == 0
                 or document.columns == Columns()
             )
@@ -85,12 +87,11 @@ class Predictor:
         if not table.rows:
             with Team() as team:  # a row of zeros shows which columns there would be
                 blank = sparse.csr_array((1, self.fitted.shape[1]))
-                is_matrix = self.fitted.model.kernel.name == "precomputed"
-                found = answers(self.fitted, dense(blank) if is_matrix else blank, *wanted, team)
+                blank = dense(blank) if self.is_matrix else blank
+                found = answers(self.fitted, blank, *wanted, team)
             return joined([found], 0)
-        model, X = self._input(table, path, options)
-        cost = max(len(model.intercept), self.fitted.shape[1] if self.steps else 1)
-        fitted, parts = replace(self.fitted, model=model), []
+        (fitted, X), parts = self._input(table, path, options), []
+        cost = max(len((self.model or fitted).intercept), fitted.shape[1] if self.steps else 1)
         with Team(thread_count(None)) as team, warnings.catch_warnings():
             # The reader has matched the names already.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
@@ -107,15 +108,15 @@ class Predictor:
         """Most transformers refuse sparse rows, unless they were made for very sparse data."""
         if self.steps:
             return not (is_wide(X) or self.steps[0]["type"] == "RangeScaler")
-        return self.fitted.model.kernel.name == "precomputed"
+        return self.is_matrix
 
-    def _input(self, table: Table, path: str, options: Namespace) -> tuple[Model, Rows]:
-        """The rows as the first step takes them, and the model for them."""
+    def _input(self, table: Table, path: str, options: Namespace) -> tuple[Any, Rows]:
+        """The rows as the first step takes them, and the fitted value for them."""
         if any(self.columns.categories) and not table.is_raw:
             raise DataError(f"{path} has only numbers, but the model takes a table with categories")
-        model, X = self._at_width(table, path, options.first_index)
+        fitted, X = self._at_width(table, path, options.first_index)
         if self.encoding is None or not (table.is_raw or self.columns.categories):
-            return model, X
+            return fitted, X
         if not table.is_raw:
             import pandas as pd
 
@@ -123,19 +124,19 @@ class Predictor:
         if done := encoding_note(self.encoding, X, in_training=False):
             note(f"{path}: {done}", options.quiet)
         # A model without an encoder among its steps has only the medians of its training table.
-        return model, X if self.columns.categories else self.encoding.apply(X)
+        return fitted, X if self.columns.categories else self.encoding.apply(X)
 
-    def _at_width(self, table: Table, path: str, first_index: int | None) -> tuple[Model, Rows]:
-        model = self.fitted.model
+    def _at_width(self, table: Table, path: str, first_index: int | None) -> tuple[Any, Rows]:
+        fitted, model = self.fitted, self.model
         if self.width is None and not table.is_libsvm:
-            return model, table.X
+            return fitted, table.X
         if table.files:
             raise DataError(f"{path} holds pictures, but the model was not trained with --features")
         X = table.X if table.is_libsvm else compact(table.X)
         width = self.width or square_width(X)
         if not table.is_libsvm:
             if X.shape[1] == width:
-                return model, X
+                return fitted, X
             mismatch = f"{path} has {X.shape[1]:,} features, but the model has {width:,}"
             if self.width_is_known or X.shape[1] < width:
                 raise DataError(mismatch)
@@ -145,33 +146,35 @@ class Predictor:
         if table.is_libsvm:
             first = self._first_index(table, path, width) if first_index is None else first_index
             shift = table.first_index - first
-        if model.kernel.name == "precomputed" and X.shape[1] + shift <= model.support.max(
-            initial=0
-        ):
+        if model and self.is_matrix and X.shape[1] + shift <= model.support.max(initial=0):
             raise DataError(f"{path} lacks the kernel value {model.support.max() + 1}")
         given = sparse.csr_array(X)
-        if not self.steps and model.kernel.radial:
-            return with_unseen_features(model, given, shift)
+        if model and not self.steps and model.kernel.radial:
+            widened, X = with_unseen_features(model, given, shift)
+            return replace(fitted, model=widened), X
         X = shifted(given, shift, width)
         if self.steps and X.count_nonzero() < given.count_nonzero():
             warn(f"{path} has features that the training data lacked; they are left out")
-        return model, X
+        return fitted, X
 
     def _first_index(self, table: Table, path: str, width: int) -> int:
-        if self.fitted.model.kernel.name == "precomputed":  # 0 is the row's number
+        if self.is_matrix:  # 0 is the row's number
             return 1
         known = self.columns.first_index if self.is_numbered else None
         trained = Trained(self.fitted.shape[0], width, known, None)
         if known is None:
             trained = trained._replace(used=self._used_columns())
         first, remark = first_index_of(table, trained) if trained.rows else (1, None)
-        if remark and len(self.fitted.model.support):
+        if remark and (self.model is None or len(self.model.support)):
             warn(f"{path}: {remark}; --first-index {1 - first} reads it otherwise")
         return first
 
     def _used_columns(self) -> Array | None:
-        if not self.steps:
-            return np.unique(self.fitted.model.vectors.nonzero()[1])
+        if self.model is None and not self.steps:  # under "l1", a used one may have no weight
+            is_l1 = self.fitted.parameters.get("penalty") == "l1"
+            return None if is_l1 else np.unique(self.fitted.coef.nonzero()[1])
+        if self.model and not self.steps:
+            return np.unique(self.model.vectors.nonzero()[1])
         return self.steps[0]["state"]["columns"] if self.steps[0]["type"] == "RangeScaler" else None
 
 

@@ -7,12 +7,14 @@ import numpy as np
 
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.messages import note, warn
+from svmqp.cli.options import METRICS, TOLERANCE
 from svmqp.cli.steps import TableSteps, encoding_note
+from svmqp.cli.svm_types import CLASSIFIERS, REGRESSORS
 from svmqp.errors import DataError
 from svmqp.files.data.reading import read_table
 from svmqp.files.data.table import Hints, Table
 from svmqp.files.kinds import MOST_CLASSES
-from svmqp.model.fitted import CLASSIFIERS, REGRESSORS
+from svmqp.files.models.names import LINEAR_TYPES
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.spelling import as_number, class_positions, likeness
 from svmqp.training.advice import measurements_as_labels, targets_inside_tube
@@ -57,7 +59,7 @@ def check_scales(X: Array, options: Namespace) -> None:
     spans = np.ptp(X, axis=0)
     spans = np.sort(spans[spans > 0])
     if len(spans) and spans[-1] > UNEQUAL_SPANS * (narrow := spans[len(spans) // 4]):
-        can_tune = options.kind in ("SVM", "SVR")
+        can_tune = options.kind in METRICS
         note(
             f"{options.data}: one feature spans {spans[-1]:.6g} and another only {narrow:.3g}, so "
             "the wide ones drown the others; "
@@ -70,7 +72,7 @@ def targets(table: Table, options: Namespace) -> Array:
     """The y that this type of SVM learns from."""
     if options.kind in REGRESSORS:
         y, remedy = table.targets(), "Lower -p, or let svmqp tune -s 3 choose it."
-        tube = options.epsilon if options.kind == "SVR" else None
+        tube = None if options.kind == "NuSVR" else options.epsilon
         if message := targets_inside_tube(y, tube or 0, remedy):
             warn(f"{options.data}: {message}")
         return y
@@ -106,21 +108,23 @@ def _warn_of_lookalikes(labels: Array, table: Table) -> None:
 
 def parameters(options: Namespace, y: Array) -> dict[str, Any]:
     """The estimator's parameters that train and tune have in common."""
-    chosen = {
-        **{name: getattr(options, name) for name in ("kernel", "degree", "coef0", "tol", "solver")},
-        "cache_size": options.cache_size or "auto",
-    }
-    if options.kind == "SVR":
-        chosen["epsilon"] = options.epsilon
-    if options.kind in CLASSIFIERS:
-        chosen |= {"probability": bool(options.probability), "break_ties": False}
+    if options.kind in LINEAR_TYPES:
+        names = ["tol", "loss", "epsilon" if options.kind in REGRESSORS else "penalty"]
+        chosen = {name: value for name in names if (value := getattr(options, name))}
+    else:
+        chosen = {name: getattr(options, name) for name in ("kernel", "degree", "coef0", "solver")}
+        chosen |= {"tol": options.tol or TOLERANCE, "cache_size": options.cache_size or "auto"}
+        if options.kind == "SVR":
+            chosen["epsilon"] = options.epsilon
+        if options.kind in CLASSIFIERS:
+            chosen |= {"probability": bool(options.probability), "break_ties": False}
     if options.balanced and options.weight:
         raise UsageError("--balanced sets the classes' weights, so it cannot go with --weight")
-    if options.kind == "SVM":
+    if options.kind in ("SVM", "LinearSVC"):
         weights = _class_weight(options.weight, np.unique(y).tolist())
         chosen["class_weight"] = "balanced" if options.balanced else weights
     elif options.weight or options.balanced:
-        warn("class weights apply only to -s 0, and are ignored")
+        warn("class weights apply only to -s 0 and linear_svc, and are ignored")
     return chosen
 
 

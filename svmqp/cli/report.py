@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from svmqp.model.fitted import Fitted
+from svmqp.model.hyperplanes import LinearFitted
 from svmqp.model.libsvm import libsvm_pairs
 from svmqp.model.voting import class_pairs
 from svmqp.problem.certificate import combined
@@ -25,6 +26,15 @@ def report(fitted: Fitted, X: Rows, y: Array, team: Team, as_libsvm: bool) -> li
         f"largest KKT violation = {combined(pairs).kkt_violation:.2g}",
         f"nSV of a class = {counts.min()} to {counts.max()}",
         f"Total nSV = {counts.sum()}",
+    ]
+
+
+def linear_report(fitted: LinearFitted) -> list[str]:
+    certificate, rounds = combined(fitted.certificates), fitted.certificates["iterations"].max()
+    return [
+        f"optimization finished, #iter = {rounds}, duality gap = {certificate.gap:.2g}",
+        f"primal objective = {certificate.primal_objective:f}",
+        f"non-zero weights = {np.count_nonzero(fitted.coef)} of {fitted.coef.size}",
     ]
 
 

@@ -3,28 +3,28 @@
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmqp.cli import preparing, scores
 from svmqp.cli.arguments import UsageError
-from svmqp.cli.fitting import dealt_folds, extended, fit_as_libsvm, held_out
+from svmqp.cli.fitting import dealt_folds, extended, fit_as_libsvm, fit_one_vs_rest, held_out
 from svmqp.cli.messages import warn
-from svmqp.cli.options import check_ranges
+from svmqp.cli.options import TUBE, check_model_options
 from svmqp.cli.outputs import check_not_input, model_path
-from svmqp.cli.report import report
+from svmqp.cli.report import linear_report, report
 from svmqp.cli.steps import FrontEnd, TableSteps
+from svmqp.cli.svm_types import CLASSIFIERS, REGRESSORS
 from svmqp.errors import DataError
 from svmqp.files.data.array_table import labels_file
 from svmqp.files.data.forms import compact, kernel_matrix, shifted, square_width
 from svmqp.files.data.table import Columns, Table
 from svmqp.files.models.documents import Document, write_document
 from svmqp.files.models.libsvm_writer import check_labels, refusal, write_libsvm
-from svmqp.files.models.names import KERNELS
+from svmqp.files.models.names import KERNELS, KINDS, LINEAR_TYPES
 from svmqp.files.models.nodes import Node, fitted_node, pipeline_node
-from svmqp.kernels.given import check_kernel_matrix
-from svmqp.model.fitted import CLASSIFIERS, REGRESSORS, Fitted
+from svmqp.model.fitted import Fitted
 from svmqp.model.libsvm import density_marks, laplace_scale
 from svmqp.runtime import hardware
 from svmqp.runtime.arrays import Array, Rows
@@ -55,8 +55,9 @@ def run(options: Namespace) -> None:
     )
     check_not_input(path, table.files)
     y = preparing.targets(table, options)
-    fits_libsvm = table.is_libsvm and not images and options.kernel in KERNELS
-    plain = fits_libsvm and not path.endswith(".svmqp")
+    is_libsvm = table.is_libsvm and not images
+    plain = is_libsvm and options.kind in KINDS and options.kernel in KERNELS
+    plain = plain and not path.endswith(".svmqp")
     as_libsvm = options.format == "libsvm" if options.format else plain
     if as_libsvm and path and table.is_raw:
         raise refusal("it has no place for the encoding of text and gaps")
@@ -71,20 +72,14 @@ def run(options: Namespace) -> None:
             predicted = held_out(spec, rows.by_fold, y, folds, team)
             print(*_cross_validation_lines(spec, predicted, y, table), sep="\n")
             return
-        fitted = fit_as_libsvm(spec, rows.X, y, team)
-        if fitted.evidence is None:
-            warn("only one class has any weight, so the model predicts it for every row")
-        is_libsvm = table.is_libsvm and not images
-        lines = [] if options.quiet else report(fitted, rows.X, y, team, is_libsvm)
-        if options.probability and options.kind not in CLASSIFIERS:
-            fitted = _with_error_model(fitted, spec, rows, y, lines, team)
+        fitted: Any
+        if spec.kind in LINEAR_TYPES:
+            lines = linear_report(fitted := fit_one_vs_rest(spec, rows.X, y, team))
+        else:
+            fitted, lines = _fit_with_kernel(spec, rows, y, options, is_libsvm, team)
 
-    if (serials := rows.serials) is not None and fitted.evidence:
-        fitted = replace(fitted, model=replace(fitted.model, support=serials[fitted.model.support]))
-        fitted = replace(fitted, shape=(int(serials.max()) + 1,) * 2)
     if not rows.nodes:
         fitted = replace(fitted, feature_names=table.feature_names)
-    fitted = extended(fitted, first_index=rows.columns.first_index if rows.columns else 1)
     if as_libsvm:
         write_libsvm(fitted, path)
     else:
@@ -94,8 +89,25 @@ def run(options: Namespace) -> None:
         print(*lines, sep="\n")
 
 
+def _fit_with_kernel(
+    spec: Spec, rows: Prepared, y: Array, options: Namespace, is_libsvm: bool, team: Team
+) -> tuple[Fitted, list[str]]:
+    fitted = fit_as_libsvm(spec, rows.X, y, team)
+    if fitted.evidence is None:
+        warn("only one class has any weight, so the model predicts it for every row")
+    lines = [] if options.quiet else report(fitted, rows.X, y, team, is_libsvm)
+    if options.probability and options.kind not in CLASSIFIERS:
+        fitted = _with_error_model(fitted, spec, rows, y, lines, team)
+    if (serials := rows.serials) is not None and fitted.evidence:
+        fitted = replace(fitted, model=replace(fitted.model, support=serials[fitted.model.support]))
+        fitted = replace(fitted, shape=(int(serials.max()) + 1,) * 2)
+    return extended(fitted, first_index=rows.columns.first_index if rows.columns else 1), lines
+
+
 def _check_options(options: Namespace) -> None:
-    check_ranges(options)
+    check_model_options(options)
+    if options.epsilon is None and options.kind == "SVR":
+        options.epsilon = TUBE
     if options.features and options.format == "libsvm":
         raise UsageError("libsvm's format has no place for --features; use --format svmqp")
     if options.kernel not in KERNELS and options.format == "libsvm":
@@ -103,7 +115,7 @@ def _check_options(options: Namespace) -> None:
     if options.features and options.kernel == "precomputed":
         raise UsageError("--features needs images, not a precomputed kernel")
     if options.features == "cnn" and options.kind not in CLASSIFIERS:
-        raise UsageError("--features cnn learns from classes, so it needs -s 0 or -s 1")
+        raise UsageError("--features cnn learns from classes, so it needs -s 0, -s 1 or linear_svc")
     if options.kind == "NuSVR" and np.inf == options.C:
         raise UsageError("-s 4 needs a finite -c")
 
@@ -120,7 +132,6 @@ def _prepared(table: Table, y: Array, options: Namespace) -> Prepared:
         raise DataError(f"{options.data} holds pictures; add --features hog, multiscale or cnn")
     if options.kernel == "precomputed":
         K, serials = kernel_matrix(table) if table.is_libsvm else (compact(table.X), None)
-        check_kernel_matrix(K)
         return Prepared(K, K, [], None if table.is_libsvm else table.columns, serials)
     steps = TableSteps(table, options.data)
     X = preparing.all_features(steps, options)
@@ -136,8 +147,11 @@ def _spec(options: Namespace, table: Table, y: Array) -> Spec:
     if table.is_libsvm and not options.features:  # libsvm divides by the highest index
         gamma = 1 / max(1, table.X.shape[1] - 1 + table.first_index)
     given = {"C": options.C or C, "nu": options.nu, "epsilon": options.epsilon}
-    parameters |= {name: given[name] for name in FORMULATIONS[options.kind][1]}
-    parameters["gamma"] = options.gamma or gamma
+    if options.kind in LINEAR_TYPES:
+        parameters["C"] = given["C"]
+    else:
+        parameters |= {name: given[name] for name in FORMULATIONS[options.kind][1]}
+        parameters["gamma"] = options.gamma or gamma
     verbose = False if options.quiet else None
     return Spec.of(options.kind, parameters, time_limit=options.time_limit, verbose=verbose)
 

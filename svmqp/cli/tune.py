@@ -9,16 +9,18 @@ import numpy as np
 from svmqp.cli import preparing, scores
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.fitting import dealt_folds, held_out
-from svmqp.cli.fold_search import sampled_rows, scoring_for, searched
+from svmqp.cli.fold_search import sampled_rows, scoring_for, searched, searched_linear
 from svmqp.cli.messages import note, warn
-from svmqp.cli.options import METRICS, TOLERANCE, check_ranges
+from svmqp.cli.options import METRICS, TOLERANCE, check_model_options
 from svmqp.cli.outputs import MAP, MAP_TITLE, check_output, model_path, predictions_of
 from svmqp.cli.predict import predictions
 from svmqp.cli.predictor import Predictor
 from svmqp.cli.steps import TableSteps
+from svmqp.cli.svm_types import CLASSIFIERS
 from svmqp.errors import DataError
 from svmqp.files.atomic import replacing
 from svmqp.files.models.documents import Document, write_document
+from svmqp.files.models.names import LINEAR_TYPES
 from svmqp.files.models.nodes import pipeline_node
 from svmqp.files.models.objects import to_node
 from svmqp.runtime.arrays import Array
@@ -42,7 +44,7 @@ def run(options: Namespace) -> None:
     if table.files:
         raise DataError(f"{options.data} holds pictures; use svmqp train --features")
     y, steps = preparing.targets(table, options), TableSteps(table, options.data, options.kernel)
-    kind = predictions_of(np.unique(y).tolist() if options.kind == "SVM" else ())
+    kind = predictions_of(np.unique(y).tolist() if options.kind in CLASSIFIERS else ())
     check_output(options.predictions, kind, sources, options.force)
     preparing.all_features(steps, options)
     nodes, columns = steps.nodes(), steps.columns()
@@ -54,10 +56,13 @@ def run(options: Namespace) -> None:
         test = preparing.read(options.test, options, part="test", needs_labels=False, **known)
 
     parameters, rows = _parameters(options, y), _rows_to_search(y, table.is_libsvm, options)
-    search = searched(options, parameters, steps.features, y, rows)
+    is_linear = options.kind in LINEAR_TYPES
+    method: Any = searched_linear if is_linear else searched
+    search = method(options, parameters, steps.features, y, rows)
     for name in search.on_edge_:
         warn(f"the best {name} is on the edge of the grid; --log2{name[0].lower()} can extend it")
-    write_document(Document(pipeline_node([*nodes, to_node(search)]), columns), path)
+    saved = to_node(search.best_estimator_ if is_linear else search)
+    write_document(Document(pipeline_node([*nodes, saved]), columns), path)
 
     lines = [_best_line(search, options)]
     if not table.is_libsvm:
@@ -74,9 +79,9 @@ def run(options: Namespace) -> None:
 
 
 def _check_options(options: Namespace) -> None:
-    check_ranges(options)
+    check_model_options(options)
     if options.kind not in METRICS:
-        raise UsageError("tune searches for C, so it takes -s 0 or -s 3")
+        raise UsageError("tune searches for C, so it takes -s 0 or -s 3, or a linear type")
     if options.kernel == "precomputed":
         raise UsageError("tune scales the features, which a precomputed kernel does not have")
     if options.kind == "SVR" and options.probability:
@@ -86,7 +91,7 @@ def _check_options(options: Namespace) -> None:
     if options.data == options.test == "-":
         raise UsageError("standard input can be read only once; give DATA or TEST as a file")
     metrics = METRICS[options.kind]
-    is_balanced = options.balanced and options.kind == "SVM"
+    is_balanced = options.balanced and options.kind in CLASSIFIERS
     options.metric = options.metric or ("balanced_accuracy" if is_balanced else metrics[0])
     if options.metric not in metrics:
         raise UsageError(f"the metrics of this type are {', '.join(metrics)}; not {options.metric}")
@@ -102,21 +107,21 @@ def _parameters(options: Namespace, y: Array) -> dict[str, Any]:
         "n_jobs": options.threads,
         "verbose": False if options.quiet else None,
     }
-    if options.tol is None:  # a regression's tolerance has the unit of its targets
-        spread = float(y.std()) if options.kind == "SVR" else 0
-        parameters["tol"] = TOLERANCE * (spread or 1)
+    if options.tol is None and options.kind == "SVR":  # it has the unit of the targets
+        parameters["tol"] = TOLERANCE * (float(y.std()) or 1)
     weights = parameters.get("class_weight")
     if isinstance(weights, dict) and list(weights.values()).count(0) == len(np.unique(y)) - 1:
         raise UsageError("only one class has any weight, so there is nothing to tune")
-    grid = {"Cs": options.log2c, "gammas": options.log2g}
+    grid = {"Cs": options.log2c, "gammas": options.kind not in LINEAR_TYPES and options.log2g}
     return parameters | {name: values for name, values in grid.items() if values}
 
 
 def _rows_to_search(y: Array, is_libsvm: bool, options: Namespace) -> Array:
-    """The time of a search grows as the square of the rows, and its answer hardly changes."""
+    """A kernel's search takes time as the square of the rows, and its answer hardly changes."""
     is_as_libsvm = is_libsvm or options.log2c or options.log2g
-    most = options.search_rows or (len(y) if is_as_libsvm else SEARCH_ROWS[options.kind])
-    rows = sampled_rows(y, most, options.kind == "SVM")
+    takes_all = is_as_libsvm or options.kind in LINEAR_TYPES
+    most = options.search_rows or (len(y) if takes_all else SEARCH_ROWS[options.kind])
+    rows = sampled_rows(y, most, options.kind in CLASSIFIERS)
     if len(rows) < len(y):
         remark = f"searching on {len(rows):,} of the {len(y):,} rows, and training on all"
         note(f"{remark}; --search-rows changes that", options.quiet)
@@ -136,7 +141,7 @@ def _best_line(search: Any, options: Namespace) -> str:
 
 
 def _held_out_lines(winner: Any, steps: TableSteps, y: Array, options: Namespace) -> list[str]:
-    folds = dealt_folds(y, min(options.folds, len(y)), options.kind == "SVM")
+    folds = dealt_folds(y, min(options.folds, len(y)), options.kind in CLASSIFIERS)
     with Team(thread_count(options.threads)) as team:
         predicted = held_out(
             Spec.of(options.kind, winner.get_params()), steps.features, y, folds, team

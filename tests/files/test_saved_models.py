@@ -63,6 +63,10 @@ def samples():
         "one_class": (svmqp.OneClassSVM(), X, y, new),
         "svm_cv": (svmqp.SVMCV(**grid), X, y, new),
         "svr_cv": (svmqp.SVRCV(**grid), X, y, new),
+        "linear_svc": (svmqp.LinearSVC(class_weight={"bee": 2}), X, names, new),
+        "linear_svc_l1": (svmqp.LinearSVC("l1", C=0.1), X, y > 1, new),
+        "linear_svc_labels": (svmqp.LinearSVC(), X, (X > 0).astype(int), new),
+        "linear_svr": (svmqp.LinearSVR(), X, y, new),
         "scalers": (scalers, X, y, new),
         "laplacian": (svm(kernel="laplacian"), X, y, new),
         "chi2": (make_pipeline(svmqp.RangeScaler(0, 1, clip=True), svm(kernel="chi2")), X, y, new),
@@ -102,6 +106,8 @@ def test_a_saved_model_decides_as_it_did(path, in_empty_folder):
         else:
             assert repr(found[method]) == repr(values)
 
+    if np.ndim(expected["predict"]) == 2:  # the command writes one label for a row
+        return
     np.save("rows.npy", rows)
     said = run("predict -b", str(int("predict_proba" in expected)), "rows.npy", path, "out.csv")
     assert not said
@@ -150,7 +156,8 @@ def save_missing():
 
     for name, (model, X, y, rows) in samples().items():
         if not (path := FOLDER / f"{name}.svmqp").exists():
-            svmqp.save(model.fit(X, y), path)
+            model.fit(X, y)
+            svmqp.save(model.sparsify() if name.endswith("l1") else model, path)
             record(path, rows)
     if not (path := FOLDER / "command.svmqp").exists():  # with libsvm's order of labels
         write_libsvm(data := FOLDER / "data", *blobs((3, 1, 2), 24))

@@ -36,6 +36,7 @@ def _in_a_folder_with_handwriting(tmp_path, monkeypatch):
         "bench",
         "reference",
         "tuning",
+        "linear",
         "tables",
         "production",
         "testing-solvers",

@@ -9,7 +9,7 @@ import pytest
 import sklearn.svm
 
 from benchmarks import __main__ as suite
-from benchmarks import data_sets, kkt_audit, peers, publishing
+from benchmarks import contest, data_sets, kkt_audit, peers, publishing
 from benchmarks.workloads import GROUPS, WORKLOADS, Workload
 
 
@@ -48,6 +48,40 @@ def test_the_audit_finds_the_violation_at_which_libsvm_stopped(workload):
     )
     assert tight < 2e-5
     assert 0.03 < loose < 0.1
+
+
+@pytest.mark.parametrize(
+    "workload",
+    [
+        Workload("breast cancer", {"C": 0.1, "penalty": "l1"}, "LinearSVC"),
+        Workload("wine", {"C": 0.1, "loss": "hinge"}, "LinearSVC"),
+        Workload("diabetes", {"C": 0.01, "epsilon": 0.2}, "LinearSVR"),
+    ],
+    ids=lambda workload: workload.name,
+)
+def test_the_audited_objective_is_the_one_that_scikit_learn_minimises(workload):
+    X, y, *_ = data_sets.prepared(workload)
+    models = [peers.estimator(name, workload).fit(X, y) for name in ("svmqp", "scikit-learn")]
+    ours, theirs = (
+        kkt_audit.linear_objective(workload, X, y, peers.weights(model)["weights"])
+        for model in models
+    )
+    assert ours == pytest.approx(models[0].certificate_.primal_objective, rel=1e-9)
+    assert theirs == pytest.approx(ours, rel=1e-4)
+
+
+def test_a_linear_peer_that_is_far_from_the_optimum_does_not_count():
+    race = contest.Contest(1, None, thorough=False)
+    race.workload = GROUPS["linear"][0]
+    race.results = {
+        "svmqp": {"fit": 1, "objective": 100.02},
+        "scikit-learn": {"fit": 4, "objective": 100},
+        "multicore dual": {"fit": 2, "objective": 100.5},
+        "Snap ML": {"fit": 0.1, "objective": 102},
+    }
+    assert race._cap("ReHLine") == 1.5 * 2 + 1
+    entry = publishing.Entry(race.workload, race.results, {})
+    assert (str(entry.ratio("fit")), entry.fault) == ("2x", "missed the optimum")
 
 
 def test_the_published_means_count_every_workload_and_every_cap(tmp_path, monkeypatch, capsys):

@@ -86,12 +86,13 @@ def test_the_command(folder, tmp_path):
     write_libsvm(tmp_path / "rows.txt", np.abs(X[:5]), Y[:5])
     np.savetxt(tmp_path / "rows.csv", np.abs(X[:5]), delimiter=",")
     names = [folder / "chi2.svmqp", folder / "text.libsvm", SAVED / "command.svmqp"]
+    names.append(SAVED / "linear_svc.svmqp")
     code = f"""
 from svmqp.cli.main import main
 for model in {list(map(str, names))}:
     assert main(["predict", "rows.txt", model]) == main(["predict", "rows.csv", model]) == 0
 """
-    assert len(run_python(code + NEITHER, tmp_path).stdout.split()) == 30
+    assert len(run_python(code + NEITHER, tmp_path).stdout.split()) == 40
 
 
 def interpreted_and_compiled(monkeypatch, job):

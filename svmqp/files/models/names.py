@@ -8,6 +8,9 @@ KINDS = {
     "NuSVR": "nu_svr",
 }
 
+LINEAR_TYPES = {"LinearSVC": "linear_svc", "LinearSVR": "linear_svr"}  # which libsvm lacks
+ALL_KINDS = (*KINDS, *LINEAR_TYPES)
+
 KERNELS = {
     "linear": "linear",
     "poly": "polynomial",

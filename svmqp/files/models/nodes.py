@@ -12,6 +12,7 @@ from svmqp.files.data.table import Columns
 from svmqp.kernels.functions import UserKernel
 from svmqp.model.encoding import Encoding
 from svmqp.model.fitted import Fitted
+from svmqp.model.hyperplanes import LinearFitted
 from svmqp.model.ranges import Ranges
 from svmqp.runtime.arrays import Array
 from svmqp.schema import attributes, entries, fitted_from, state_of
@@ -24,8 +25,8 @@ COLUMNS = ("names", "label_name", "label", "ignored", "first_index")
 SEARCHES = ("SVMCV", "SVRCV")
 
 
-def fitted_node(fitted: Fitted) -> Node:
-    if isinstance(fitted.model.kernel, UserKernel):
+def fitted_node(fitted: Fitted | LinearFitted) -> Node:
+    if isinstance(fitted, Fitted) and isinstance(fitted.model.kernel, UserKernel):
         raise ValueError(
             "A kernel that is a Python function cannot be saved, for a model file holds no code. "
             'Use kernel="precomputed", or pickle the model.'
@@ -33,7 +34,8 @@ def fitted_node(fitted: Fitted) -> Node:
     return {"type": fitted.kind, "parameters": fitted.parameters, "state": state_of(fitted)}
 
 
-def node_fitted(node: Node) -> Fitted:
+def node_fitted(node: Node) -> Any:
+    """A `Fitted`, or for the linear kinds a `LinearFitted`."""
     return fitted_from(node["type"], dict(node["parameters"]), node["state"])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp.files.models import nodes
-from svmqp.files.models.names import KINDS
+from svmqp.files.models.names import ALL_KINDS
 from svmqp.files.models.nodes import SEARCHES, Node
 
 _INPUT = ("n_features_in_", "feature_names_in_")
@@ -19,7 +19,7 @@ _SPECTRUM = ("components_", "explained_variance_", "explained_variance_ratio_", 
 
 # Each class is imported when a file holds one, for all of them would slow the start of a service.
 _HOMES = {
-    "svmqp": (*KINDS, *SEARCHES, "SVC", "RangeScaler", "TableEncoder"),
+    "svmqp": (*ALL_KINDS, *SEARCHES, "SVC", "RangeScaler", "TableEncoder"),
     "svmqp.features": ("CenterDigit", "HOG", "CNN"),
     "sklearn.preprocessing": (
         *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Normalizer"),
@@ -78,7 +78,7 @@ def to_node(estimator: Any) -> Node:
     check_is_fitted(estimator)
     if name in ("SVM", "SVC"):  # an SVC is an "SVM" to every other reader of the file
         return nodes.fitted_node(estimator._as_saved()) | {"class": name}
-    if name in KINDS:
+    if name in ALL_KINDS:
         return nodes.fitted_node(estimator._as_saved())
     names = getattr(estimator, "feature_names_in_", None)
     if name == "RangeScaler":
@@ -112,7 +112,7 @@ def from_node(node: Node) -> Any:
         ]
         return kind(**parameters)
     estimator = kind(**parameters)
-    if name in KINDS:
+    if name in ALL_KINDS:
         estimator._restore(nodes.node_fitted(node))
     elif name == "RangeScaler":
         estimator.ranges_ = nodes.node_ranges(node)

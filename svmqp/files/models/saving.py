@@ -24,6 +24,7 @@ def save(model: Any, path: FileName, format: Literal["svmqp", "libsvm"] = "svmqp
         write_document(Document(node), path)
         return
     steps = flat_steps(node)
+    # The linear estimators are among these: libsvm has no one-vs-rest.
     if others := [step["type"] for step in steps if step["type"] not in KINDS]:
         raise refusal(f"it has no place for a {others[0]}")
     write_libsvm(node_fitted(steps[-1]), path)
