@@ -136,7 +136,7 @@ def _linear_tables(found: list[Entry]) -> dict[str, Columns]:
     fit["to the defaults"] = partial(Entry.ratio, figure="fit", among=DEFAULTS)
     predict = _times("predict", (*both, "LIBLINEAR"))
     predict["ratio"] = partial(Entry.ratio, figure="predict", among=(*DEFAULTS, "LIBLINEAR"))
-    scale = {"time over that of a tenth of the rows": growth} | _memory((*both, "multicore dual"))
+    scale = {"time over that of a tenth of the rows": growth} | _memory(everyone)
     return {
         "Fit, in milliseconds": fit,
         "Predict, in milliseconds": predict,

@@ -6,7 +6,7 @@ from typing import Any
 OURS, BASELINE = "svmqp", "baseline"  # the second is another checkout of svmqp
 PEERS = ("libsvm", "oneDAL", "AOCL-DA")
 LIBSVM, THREADED = PEERS[:1], PEERS[1:]
-# The first has scikit-learn's defaults. Peers are timed in this order, the usual winners early.
+# The first has scikit-learn's defaults.
 LINEAR_PEERS = (
     *("scikit-learn", "multicore dual", "multicore primal"),
     *("other dual", "Snap ML", "ReHLine"),
@@ -61,11 +61,10 @@ def _in_both_precisions(*workloads: Workload) -> list[Workload]:
 
 
 def _linear(data: str, *timed: str, lacking: tuple[str, ...] = (), **more: Any) -> Workload:
-    """Against scikit-learn and the `timed` peers, or else all that are not `lacking` the form."""
-    able = [peer for peer in LINEAR_PEERS if peer not in lacking]
-    peers = tuple(peer for peer in able if not timed or peer in (*DEFAULTS, *timed))
-    slow = tuple(peer for peer in able if peer not in peers)
-    return Workload(data, peers=peers, slow_peers=slow, **{"estimator": "LinearSVC"} | more)
+    """Against the `timed` peers, or else all that are not `lacking` the formulation."""
+    able = tuple(peer for peer in LINEAR_PEERS if peer not in lacking)
+    slow = tuple(peer for peer in able if timed and peer not in timed)
+    return Workload(data, peers=timed or able, slow_peers=slow, **{"estimator": "LinearSVC"} | more)
 
 
 W = Workload
@@ -78,6 +77,7 @@ ONE_SECOND = {"time_limit": 1}
 NO_LIBSVM: dict[str, Any] = {"peers": THREADED, "slow_peers": LIBSVM}
 # Where those two need a millisecond or so for each of many thousand pairs.
 ONLY_LIBSVM: dict[str, Any] = {"peers": LIBSVM, "slow_peers": THREADED}
+MULTICORE = ("multicore dual", "multicore primal")
 NO_PRIMAL = ("multicore primal", "other dual")
 NO_L1 = ("multicore dual", "other dual", "Snap ML", "ReHLine")
 
@@ -201,22 +201,22 @@ GROUPS = {
     ),
     "linear": _group(
         [
-            _linear("sector sparse"),
+            _linear("sector sparse", *DEFAULTS, "multicore dual", "ReHLine"),
             _linear("a9a sparse"),
             _linear("w8a sparse"),
-            _linear("MNIST", "multicore primal", cap=15),
-            _linear("text 100,000, 2 classes"),
+            _linear("MNIST", *DEFAULTS, "multicore primal", cap=12),
+            _linear("text 100,000, 2 classes", *DEFAULTS, *MULTICORE),
             W("text 100,000, 2 classes", LINEAR, peers=("LIBLINEAR",)),
-            _linear("text 1,000,000, 2 classes", "multicore dual", cap=15, memory=True),
-            _linear("text 100,000, 20 classes", "multicore dual", "Snap ML", cap=15),
-            _linear("embeddings 10,000 x 384, 30 classes"),
-            _linear("embeddings 10,000 x 128, 1,000 classes", "multicore dual", cap=15),
+            _linear("text 1,000,000, 2 classes", *DEFAULTS, "multicore primal", memory=True),
+            _linear("text 100,000, 20 classes", *DEFAULTS, *MULTICORE, cap=15),
+            _linear("embeddings 10,000 x 384, 30 classes", *DEFAULTS, "Snap ML", "ReHLine"),
+            _linear("embeddings 10,000 x 128, 1,000 classes", "Snap ML", "ReHLine", cap=12),
         ],
         [
-            _linear("text 1,000,000, 20 classes", "multicore dual", cap=20, memory=True),
-            _linear("text 100,000, 2 classes", parameters={"penalty": "l1"}, lacking=NO_L1),
+            _linear("text 1,000,000, 20 classes", "multicore primal", cap=25),
+            _linear("text 100,000, 2 classes", parameters={"penalty": "l1"}, lacking=NO_L1, cap=5),
             _linear("ijcnn1", parameters={"loss": "hinge"}, lacking=NO_PRIMAL),
-            _linear("embeddings 20,000 x 256, 10 classes", dtype="float32"),
+            _linear("embeddings 20,000 x 256, 10 classes", *DEFAULTS, "ReHLine", dtype="float32"),
             _linear("California", estimator="LinearSVR", lacking=(*NO_PRIMAL, "Snap ML")),
         ],
     ),
