@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.cli.messages import warn
-from svmqp.cli.svm_types import CLASSIFIERS
-from svmqp.model.fitted import Fitted, single_class
+from svmqp.model.fitted import CLASSIFIERS, Fitted, single_class
 from svmqp.model.hyperplanes import LINEAR_KINDS, LinearFitted
 from svmqp.model.libsvm import order_of_appearance, with_extras
 from svmqp.problem.certificate import PROVEN, combined

@@ -14,9 +14,9 @@ import svmqp
 from svmqp.cli.arguments import UsageError
 from svmqp.cli.fitting import dealt_folds
 from svmqp.cli.messages import warn
-from svmqp.cli.svm_types import CLASSIFIERS
 from svmqp.errors import DataError
 from svmqp.estimators.grid import results_table
+from svmqp.model.fitted import CLASSIFIERS
 from svmqp.runtime.arrays import Array, Rows
 
 # The commands say these themselves, in their own terms, or they are no fault: a fold may well

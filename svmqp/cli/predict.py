@@ -8,10 +8,10 @@ from svmqp.cli.answers import as_text
 from svmqp.cli.messages import note
 from svmqp.cli.outputs import check_output, predictions_of
 from svmqp.cli.predictor import Predictor
-from svmqp.cli.svm_types import REGRESSORS
 from svmqp.files.atomic import replacing
 from svmqp.files.data.array_table import labels_file
 from svmqp.files.data.table import Table
+from svmqp.model.fitted import REGRESSORS
 from svmqp.runtime.arrays import Array
 
 

@@ -9,12 +9,12 @@ from svmqp.cli.arguments import UsageError
 from svmqp.cli.messages import note, warn
 from svmqp.cli.options import METRICS, TOLERANCE
 from svmqp.cli.steps import TableSteps, encoding_note
-from svmqp.cli.svm_types import CLASSIFIERS, REGRESSORS
 from svmqp.errors import DataError
 from svmqp.files.data.reading import read_table
 from svmqp.files.data.table import Hints, Table
 from svmqp.files.kinds import MOST_CLASSES
 from svmqp.files.models.names import LINEAR_TYPES
+from svmqp.model.fitted import CLASSIFIERS, REGRESSORS
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.spelling import as_number, class_positions, likeness
 from svmqp.training.advice import measurements_as_labels, targets_inside_tube

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from svmqp.cli.messages import warn
-from svmqp.cli.svm_types import REGRESSORS
 from svmqp.errors import listed, quoted
 from svmqp.files.data.table import Table
+from svmqp.model.fitted import REGRESSORS
 from svmqp.runtime.arrays import Array
 from svmqp.spelling import class_positions
 

@@ -15,7 +15,6 @@ from svmqp.cli.options import TUBE, check_model_options
 from svmqp.cli.outputs import check_not_input, model_path
 from svmqp.cli.report import linear_report, report
 from svmqp.cli.steps import FrontEnd, TableSteps
-from svmqp.cli.svm_types import CLASSIFIERS, REGRESSORS
 from svmqp.errors import DataError
 from svmqp.files.data.array_table import labels_file
 from svmqp.files.data.forms import compact, kernel_matrix, shifted, square_width
@@ -24,7 +23,7 @@ from svmqp.files.models.documents import Document, write_document
 from svmqp.files.models.libsvm_writer import check_labels, refusal, write_libsvm
 from svmqp.files.models.names import KERNELS, KINDS, LINEAR_TYPES
 from svmqp.files.models.nodes import Node, fitted_node, pipeline_node
-from svmqp.model.fitted import Fitted
+from svmqp.model.fitted import CLASSIFIERS, REGRESSORS, Fitted
 from svmqp.model.libsvm import density_marks, laplace_scale
 from svmqp.runtime import hardware
 from svmqp.runtime.arrays import Array, Rows

@@ -16,13 +16,13 @@ from svmqp.cli.outputs import MAP, MAP_TITLE, check_output, model_path, predicti
 from svmqp.cli.predict import predictions
 from svmqp.cli.predictor import Predictor
 from svmqp.cli.steps import TableSteps
-from svmqp.cli.svm_types import CLASSIFIERS
 from svmqp.errors import DataError
 from svmqp.files.atomic import replacing
 from svmqp.files.models.documents import Document, write_document
 from svmqp.files.models.names import LINEAR_TYPES
 from svmqp.files.models.nodes import pipeline_node
 from svmqp.files.models.objects import to_node
+from svmqp.model.fitted import CLASSIFIERS
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.optional import require

@@ -57,7 +57,7 @@ def user_kernel(function: Callable[..., Any], X: Rows) -> UserKernel:
     ) from reasons[0]
 
 
-def check_kernel_matrix(K: Array, team: Team | None = None) -> None:
+def check_kernel_matrix(K: Array, team: Team) -> None:
     if K.shape[0] != K.shape[1]:
         raise ValueError(
             f'With kernel="precomputed", X must be the square matrix of kernel values between '
@@ -78,4 +78,4 @@ def check_kernel_matrix(K: Array, team: Team | None = None) -> None:
                     "training rows and themselves, or (X + X.T) / 2."
                 )
 
-    (team or Team()).map(check, range(len(parts)), cost=K.size * tuning.LOOKUP_COST / 2)
+    team.map(check, range(len(parts)), cost=K.size * tuning.LOOKUP_COST / 2)

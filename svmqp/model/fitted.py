@@ -18,7 +18,7 @@ from svmqp.runtime.arrays import EPS, Array, Rows, contents, lazy, slices
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.team import Team
 
-CLASSIFIERS, REGRESSORS = ("SVM", "NuSVC"), ("SVR", "NuSVR")
+CLASSIFIERS, REGRESSORS = ("SVM", "NuSVC", "LinearSVC"), ("SVR", "NuSVR", "LinearSVR")
 
 # From decisions and their error to an answer for each row, and the rows where rounding may have
 # decided it.
