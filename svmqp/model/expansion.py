@@ -51,7 +51,7 @@ class ByWeights(Expansion):
 
     def __init__(self, w: Rows, intercept: Array) -> None:
         is_sparse, self.intercept = sparse.issparse(w), intercept
-        self.w, terms = w.T.tocsr() if is_sparse else w.T, min(w.shape[1], w.size)
+        self.w, terms = w.T.tocsr() if is_sparse else w.T.copy(), min(w.shape[1], w.size)
         self.cost = 1 + (tuning.READ_COST + len(intercept)) * min(terms, tuning.TYPICAL_FEATURES)
         lengths = np.sqrt(squared_lengths(w) if is_sparse else np.vecdot(w, w))
         self.error = 2 * EPS * (terms + 1) * lengths  # for each unit of ‖x‖

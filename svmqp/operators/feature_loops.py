@@ -42,6 +42,19 @@ def prefetch_row(values: Array, columns: Any, starts: Array, i: int) -> None:
             prefetch(columns, k)
 
 
+@in_place
+def _sparse_dot(values: Array, columns: Array, w: Array) -> float:
+    """Four sums at once, by hand: a compiler that may reorder would gather, which is slower."""
+    a = b = c = d = 0.0
+    whole = len(values) & -4
+    for k in range(0, whole, 4):
+        a, b = a + values[k] * w[columns[k]], b + values[k + 1] * w[columns[k + 1]]
+        c, d = c + values[k + 2] * w[columns[k + 2]], d + values[k + 3] * w[columns[k + 3]]
+    for k in range(whole, len(values)):
+        a += values[k] * w[columns[k]]
+    return (a + b) + (c + d)
+
+
 @subroutine
 def dot(values: Array, columns: Any, starts: Array, bias: float, i: int, w: Array) -> float:
     """zᵢ·w"""
@@ -50,8 +63,7 @@ def dot(values: Array, columns: Any, starts: Array, bias: float, i: int, w: Arra
         for k in range(stop - start):
             total += values[start + k] * w[k]
     else:
-        for k in range(start, stop):
-            total += values[k] * w[columns[k]]
+        total += _sparse_dot(values[start:stop], columns[start:stop], w)
     return total
 
 

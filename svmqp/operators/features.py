@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from svmqp import tuning
+from svmqp.kernels.choice import LARGEST_MAGNITUDE
 from svmqp.operators import feature_loops as loops
-from svmqp.runtime.arrays import Array, Rows, aligned, dense, slices
+from svmqp.runtime.arrays import Array, Rows, dense, lazy, slices
 from svmqp.runtime.team import Team
 
 LANES = 8  # of `eight_scores`
@@ -20,8 +21,9 @@ class Features:
     How a sum is cut into tasks does not depend on the threads, so neither does its rounding.
     """
 
-    def __init__(self, X: Rows, bias: float, team: Team) -> None:
-        self.bias, self.team, self.is_sparse = float(bias), team, sparse.issparse(X)
+    def __init__(self, X: Rows, bias: float | None, team: Team) -> None:
+        """With None, the bias is as large as a typical row."""
+        self.team, self.is_sparse = team, sparse.issparse(X)
         (self.count, width), dtype = X.shape, X.dtype.newbyteorder("=")
         dtype = {"e": np.float32, "g": np.float64, "?": np.uint8}.get(dtype.char, dtype)
         if self.is_sparse:
@@ -31,15 +33,17 @@ class Features:
         else:
             self.X = np.ascontiguousarray(X, dtype)
             values, columns, starts = self.X.reshape(-1), None, width * np.arange(self.count + 1)
-        self.arrays = _read_only(values), columns, starts.astype(np.uint64), self.bias
+        values, starts = _read_only(values), starts.astype(np.uint64)
         self.width, self.row_entries = width + 1, 1 + len(values) / self.count
         self.row_cost = tuning.ROW_COST + self.row_entries * tuning.ENTRY_COST[self.is_sparse]
-        self.squared_lengths = np.empty(self.count)  # without the bias
-        self._each(self._measure, self.count)
-
-    def _measure(self, part: slice) -> None:
-        values, _, starts, _ = self.arrays
-        loops.squared_lengths(values, starts[part.start :], self.squared_lengths[part])
+        self.squared_lengths = out = np.empty(self.count)  # without the bias
+        self._each(
+            lambda part: loops.squared_lengths(values, starts[part.start :], out[part]), len(out)
+        )
+        if not out.max() < LARGEST_MAGNITUDE**2:
+            raise ValueError("The squares of X overflow float64. Scale the features.")
+        self.bias = float((np.sqrt(out.mean()) or 1) if bias is None else bias)
+        self.arrays = values, columns, starts, self.bias
 
     def _each(self, task: Callable[[slice], Any], count: int) -> None:
         parts = slices(count, self.team.share(count, self.row_cost))
@@ -84,8 +88,9 @@ class Features:
         return list(out)
 
     def _lanes(self, ws: list[Array]) -> list[Array]:
-        W = aligned(np.zeros, self.width * LANES, np.float64).reshape(-1, LANES)
-        W[:, : len(ws)], out = np.array(ws).T, np.empty((LANES, self.count))
+        W = self.team.workspace("lanes", self.width * LANES, np.float64).reshape(-1, LANES)
+        np.stack(ws + ws[:1] * (LANES - len(ws)), axis=1, out=W)
+        out = np.empty((LANES, self.count))
         given = *self.arrays[:3], W
         self._each(lambda part: loops.eight_scores(*given, part.start, part.stop, out), self.count)
         out += self.bias * W[-1, :, None]
@@ -104,6 +109,12 @@ class Features:
 
     def outer_diagonal(self, rows: Array, weight: Array) -> Array:
         return self._sum(loops.add_squares, self.width, self.row_cost, rows, weight)
+
+    @lazy
+    def transposed(self) -> Rows:
+        """Zᵀ of sparse rows: a copy, for an engine that works on features."""
+        bias = sparse.csr_array(np.full((1, self.count), self.bias))
+        return sparse.vstack([self.X.T.tocsr(), bias], format="csr")
 
     @property
     def outer_cost(self) -> float:

@@ -49,7 +49,7 @@ class Descent:
         most = max(1, min(tuning.DESCENT_PASSES * len(rows), self.budget / visit))
         while most > 0 and len(order):
             at_once = 1 + int(min(most, tuning.TASK_COST[1] / visit))
-            left, visits = _passes(*given, order, beta, w, shift, keep, gap, at_once)
+            left, visits = _passes(*given, order, beta, w, shift, keep, ratio, gap, at_once)
             order, most, self.budget = order[:left], most - visits, self.budget - visits * visit
             if self.run.limit_reached():
                 break
@@ -75,6 +75,7 @@ def _passes(
     w: Array,
     shift: Array,
     keep: float,
+    ratio: float,
     wanted_gap: float,
     budget: int,
 ) -> tuple[int, int]:
@@ -105,6 +106,7 @@ def _passes(
                 order[kept] = i
                 kept += 1
         move = keep * w[len(w) - 1] - shift[0]
+        gap += (move / ratio) ** 2 / 2  # the intercept's distance from its part of Σ βz
         shift[0] += move
         w[len(w) - 1] += move
         count, visits, reach = kept, visits + count, largest

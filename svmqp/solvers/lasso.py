@@ -6,7 +6,6 @@ coordinate descent solves it as it is, and its multipliers, with their exact zer
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg.lapack import dpotrs
 
 from svmqp import tuning
@@ -19,7 +18,7 @@ from svmqp.solvers.run import Run
 
 
 class Lasso:
-    name = "lasso"
+    name, budget = "lasso", np.inf
 
     def __init__(self, problem: LinearProblem, Z: Features, run: Run) -> None:
         self.problem, self.Z, self.run = problem, Z, run
@@ -56,11 +55,12 @@ class Lasso:
     def _direction(self, rows: Array, weight: Array, w: Array, image: Array) -> Array:
         violation = np.where(w == 0, np.abs(image) - 1, np.abs(image - np.sign(w)))
         rank = np.where(w == 0, -violation, -np.inf)
-        most = min(2 * np.count_nonzero(w) + tuning.LASSO_ENTERING, np.count_nonzero(rank < 0))
+        entering = max(tuning.LASSO_ENTERING[0], int(tuning.LASSO_ENTERING[1] * len(rows)))
+        most = min(2 * np.count_nonzero(w) + entering, np.count_nonzero(rank < 0))
         used, step = np.sort(rank.argpartition(most - 1)[:most]), np.zeros(len(w))
         if most:
             A = self._root(rows, weight, used)
-            step[used] = self._solve(A, w[used], image[used], violation.max()) - w[used]
+            step[used] = self._solve(A, w[used], image[used], violation[used]) - w[used]
         return step
 
     def _root(self, rows: Array, weight: Array, used: Array) -> Rows:
@@ -71,26 +71,28 @@ class Lasso:
         if Z.width**2 <= len(rows) * Z.row_entries:
             H = Z.outer(rows, weight)[np.ix_(used, used)]
             return cholesky(H, np.full(len(used), TINY)).T
-        columns, bias = used[used < Z.width - 1], Z.bias * root[None]
         if Z.is_sparse:
-            A = Z.X[rows][:, columns].T.tocsr().astype(np.float64)
-            A.data *= root[A.indices]
-            return A if len(columns) == len(used) else sparse.vstack([A, sparse.csr_array(bias)])
+            A, of_all = Z.transposed[used], np.zeros(Z.count)
+            of_all[rows] = root
+            A.data *= of_all.take(A.indices)
+            A.eliminate_zeros()
+            return A
+        columns, bias = used[used < Z.width - 1], Z.bias * root[None]
         A = Z.X[np.ix_(rows, columns)].T * root
         return A if len(columns) == len(used) else np.vstack([A, bias])
 
-    def _solve(self, A: Rows, w: Array, image: Array, violation: float) -> Array:
+    def _solve(self, A: Rows, w: Array, image: Array, violation: Array) -> Array:
         """Minimise ½‖Aᵀ(v − w)‖² − image·v + ‖v‖₁, a little damped so that there is a minimum."""
         columns, v = Features(A, 0, self.Z.team), w.copy()
         ridge = tuning.LASSO_DAMPING * columns.squared_lengths + tuning.LASSO_DAMPING**2
         target = image + ridge * w
         problem = LinearProblem(Losses(target - 1, target + 1, 0.5 / ridge, True))
         # A row's part of that problem's gap is its violation squared over twice the ridge.
-        gap = (tuning.LASSO_DEPTH * violation) ** 2 / (2 * np.median(ridge))
+        gap = np.sum((tuning.LASSO_DEPTH * violation) ** 2 / (2 * ridge))
         zeros = np.zeros(columns.width)
         Descent(problem, columns, self.run).improve(np.arange(len(v)), v, zeros, zeros, zeros, gap)
         (support,) = v.nonzero()
-        if 0 < len(support) <= tuning.LASSO_POLISHED:
+        if 0 < len(support) ** 2 * max(A.shape) <= tuning.LASSO_POLISH_COST:
             H = dense(A[support] @ A[support].T) + np.diag(ridge[support])
             linear = target[support] + (A @ (w @ A))[support]
             v[support] = _polished(H, linear, v[support])

@@ -25,8 +25,10 @@ class Newton:
 
     name = "newton"
 
-    def __init__(self, problem: LinearProblem, Z: Features, run: Run) -> None:
-        self.problem, self.Z, self.run = problem, Z, run
+    def __init__(
+        self, problem: LinearProblem, Z: Features, run: Run, budget: float = np.inf
+    ) -> None:
+        self.problem, self.Z, self.run, self.budget = problem, Z, run, budget
         self.penalty = np.ones(Z.width)
         self.penalty[-1] = not problem.free_intercept
         self.sharpness = 2.0 if problem.losses.squared else 0.0  # σ/cost
@@ -39,8 +41,11 @@ class Newton:
         Z, losses, f = self.Z, self.problem.losses.take(rows), f[rows]
         if self.centre is None:
             self.centre = beta.copy()
-            slack = np.abs(losses.shortfall(f))
-            self.sharpness = self.sharpness or 1 / (slack.sum() / max(np.sum(slack > 0), 1) or 1)
+        if not losses.squared:  # rows that have just come in should not go straight to their caps
+            slack = np.abs(losses.shortfall(f)) * (beta[rows] == 0)
+            if typical := np.sqrt(slack @ slack / max(len(rows), 1)):
+                self.sharpness = min(self.sharpness or np.inf, tuning.NEWTON_SHARPNESS / typical)
+            self.sharpness = self.sharpness or 1 / (np.abs(losses.shortfall(f)).max(initial=0) or 1)
         centre, mine, weight = self.centre[rows], np.empty(len(rows)), np.empty(len(rows))
         decrease = np.inf
         for steps in range(tuning.NEWTON_STEPS + 1):
@@ -68,9 +73,12 @@ class Newton:
         Z, rows, weight = self.Z, rows[free], self.sharpness * weight[free]
         penalty = self.penalty if len(free) else np.ones(Z.width)
         diagonal = penalty + Z.outer_diagonal(rows, weight)
-        return self._conjugate_gradients(
-            lambda v: penalty * v + Z.outer_times(rows, weight, v), diagonal, -gradient
-        )
+
+        def times(v: Array) -> Array:
+            self.budget -= 2 * len(rows) * Z.row_cost
+            return penalty * v + Z.outer_times(rows, weight, v)
+
+        return self._conjugate_gradients(times, diagonal, -gradient)
 
     def _conjugate_gradients(
         self, times: Callable[[Array], Array], diagonal: Array, residual: Array
@@ -183,6 +191,6 @@ def _line_search(
             return length
         below, above = (length, above) if slope < 0 else (below, length)
         length -= slope / rise
-        if not below < length < above:
-            length = (below + above) / 2 if above < np.inf else 2 * below
+        if not below < length < above:  # an open end may be many orders of magnitude away
+            length = 16 * below if above == np.inf else (below + above) / (2 if below else 16)
     return below

@@ -7,6 +7,7 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svmqp import tuning
 from svmqp.kernels.choice import exact_gram, float32_gram
@@ -16,10 +17,11 @@ from svmqp.kernels.distances import SharedDistances
 from svmqp.kernels.functions import RBF, Kernel, Linear
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import COMPILED, NUMPYS
-from svmqp.kernels.moments import Moments
+from svmqp.kernels.moments import Moments, is_wide
 from svmqp.operators.cache import RowCache
 from svmqp.operators.cached import Cached, CachedFloat32, WithFarRows
 from svmqp.operators.features import Features
+from svmqp.operators.in_place import InPlace
 from svmqp.operators.linear import ByFeatures, Guided
 from svmqp.operators.operator import Held, Operator, is_cheap
 from svmqp.operators.shared_rows import SharedRows
@@ -40,6 +42,19 @@ def is_exact(rows: int) -> bool:
     return rows <= tuning.EXACT_ROWS
 
 
+def goes_through_w(kernel: Kernel, X: Rows, solver: str, functions: int) -> bool:
+    """Whether a soft-margin SVM or SVR leaves its large problems to the loop for linear ones."""
+    if not isinstance(kernel, Linear) or solver != "auto":
+        return False
+    wide = is_wide(X) or X.shape[1] > tuning.PRIMAL_FEATURES
+    return wide and functions * X.shape[1] <= tuning.SPARSE_W_ENTRIES
+
+
+def _is_unscaled(X: Rows) -> bool:
+    entries = X.data if sparse.issparse(X) else X
+    return max(float(entries.max(initial=0)), -float(entries.min(initial=0))) > tuning.UNSCALED
+
+
 @dataclass
 class Plan:
     """How the problems of one fit get their K. A copy on another machine prepares its own."""
@@ -54,6 +69,7 @@ class Plan:
     cache_share: float = 1.0  # that each problem may take
     searching: bool = False  # whether so many fits will use K that it pays to hold more of it
     distances: SharedDistances | None = None
+    in_place: bool = False  # see `goes_through_w`
     _grams: dict[str, Gram] = field(default_factory=dict)
     _lock: Any = field(default_factory=threading.RLock)
 
@@ -71,7 +87,7 @@ class Plan:
     def stack_limits(self, variables_per_row: int) -> tuple[int, int]:
         """The most rows of a problem that goes to the compiled solver of small ones, and the most
         of a K that all pairs of classes share."""
-        if self.solver == "qp":
+        if self.solver == "qp" or (self.in_place and _is_unscaled(self.X)):
             return 0, 0
         if is_exact(len(self.rows)) and not self.searching:
             return tuning.STACK_ROWS[1], tuning.EXACT_ROWS
@@ -109,6 +125,8 @@ class Plan:
 
     def convexity(self, team: Team, stacked: bool, hard: bool) -> bool | None:
         """See `is_convex`. It refuses a solver that cannot do without."""
+        if self.in_place:
+            return True
         gram = self.gram(team, stacked)
         convex = self.kernel.definite or is_convex(gram, np.sort(self.rows), team)
         if convex is False and (self.solver == "qp" or hard):
@@ -121,6 +139,10 @@ class Plan:
 
     def operator(self, rows: Array, column: Array, stacked: bool, team: Team) -> Operator:
         """K of the problems whose variables have these places among these rows."""
+        if self.in_place and not stacked:
+            if 2 * len(rows) > self.X.shape[0]:
+                return InPlace(Features(self.X, None, team), rows[column])
+            return InPlace(Features(self.X[rows], None, team), column)
         gram = self.gram(team, stacked)
         if len(rows) < len(gram) or np.count_nonzero(rows[1:] < rows[:-1]):
             gram = gram.take(rows)
@@ -159,6 +181,8 @@ def engines(point: Iterate, run: Run) -> Iterator[str]:
         if small or run.history[-1][1] < tuning.QP_NEAR:
             yield "qp"
         yield from ["primal"] if small else ["primal", "qp", "qp"]
+    elif isinstance(point.K, InPlace):
+        yield "through w"
     elif solver == "auto" and not (point.problem.hard or run.warm) and _suits_the_primal(point):
         yield from ["primal", "smo", "qp"]
     else:
@@ -203,21 +227,25 @@ def linear_batch(Z: Features) -> int:
 def linear_engine(
     problem: LinearProblem, Z: Features, run: Run, last: LinearEngine | None
 ) -> LinearEngine:
-    """The engine for the next round. Coordinate descent has the cheapest passes, but on tall data
-    their number grows with C·‖z‖². Newton's method takes over once they have cost what it would,
-    and sooner if that is foreseen: they then only spare it the rows that are far from the margin."""
-    if last is not None and (not isinstance(last, Descent) or last.budget > 0):
+    """The engine for the next round. Each goes on until it has cost what the next one would.
+
+    Coordinate descent has the cheapest passes, but on tall data their number grows with C·‖z‖².
+    Where that is foreseen, it only spares Newton's method the rows that are far from the margin.
+    """
+    if last is not None and last.budget > 0:
         return last
     if problem.l1:
         return Lasso(problem, Z, run)
     one_pass, hessian = 2 * Z.count * Z.row_cost, Z.count * Z.outer_cost
-    newton, cost = Newton, tuning.CONJUGATE_PASSES * one_pass
+    conjugate, factorised = tuning.CONJUGATE_PASSES * one_pass, np.inf
     if Z.width <= tuning.NEWTON_FEATURES:
-        newton, cost = FactorisedNewton, np.dot(tuning.NEWTON_WORK, (hessian, Z.width**3, one_pass))
-    difficulty = 1 + 2 * (problem.losses.cost @ Z.squared_lengths) / Z.count
-    if Z.count > Z.width and tuning.DESCENT_RATE * difficulty * one_pass > cost:
+        factorised = np.dot(tuning.NEWTON_WORK, (hessian, Z.width**3, one_pass))
+    cost, difficulty = min(conjugate, factorised), problem.losses.cost @ Z.squared_lengths / Z.count
+    if Z.count > Z.width and tuning.DESCENT_RATE * (1 + 2 * difficulty) * one_pass > cost:
         cost *= tuning.DESCENT_SHARE
-    small = run.goal.exact and newton is FactorisedNewton
-    if last is not None or small or cost < tuning.DESCENT_FEWEST * one_pass:
-        return newton(problem, Z, run)
-    return Descent(problem, Z, run, cost)
+    small = run.goal.exact and Z.width <= tuning.PRIMAL_HARD_FEATURES
+    if last is None and not small and cost >= tuning.DESCENT_FEWEST * one_pass:
+        return Descent(problem, Z, run, cost)
+    if conjugate < factorised and not small and not isinstance(last, Newton):
+        return Newton(problem, Z, run, factorised)
+    return FactorisedNewton(problem, Z, run)

@@ -19,6 +19,7 @@ from svmqp.solvers.separability import (
 )
 from svmqp.solvers.smo import SMO
 from svmqp.solvers.solution import Solution, solution_at
+from svmqp.solvers.through_w import through_w
 from svmqp.solvers.working_set import choose, slacks_of
 
 
@@ -37,6 +38,8 @@ def solve(point: Iterate, run: Run, refinement: float = 1.0) -> Solution:
         point = point.but(K=plan.for_engine(name, point))
         if name == "primal":
             point = _by_primal(point, tol, run)
+        elif name == "through w":
+            point = through_w(point, tol, run)
         else:
             run.engines.append(name)
             finer = tuning.POLISHED_SMO if goal.exact else 1

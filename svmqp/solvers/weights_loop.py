@@ -22,10 +22,16 @@ class LinearSolver:
         self.problem, self.Z, self.run = problem, Z, run
         self.beta, self.image = np.zeros(Z.count), np.zeros(Z.width)
         self.w = self.image if w is None else w
+        self.reach = 0.0  # a row this near to violating is worked on
+        self.rows: Array | None = None  # that the last round worked on
         self.engine = plan.linear_engine(problem, Z, run, None)
         self.aim = min(run.goal.tol, tuning.EXACT_GAP) if run.goal.exact else run.goal.tol
         self.dual, self.primal, self.violation = -np.inf, np.inf, np.inf
-        self.best = (-np.inf, np.inf, 0)  # each objective, and the round that last improved one
+        self.best = (
+            -np.inf,
+            np.inf,
+            run.iterations,
+        )  # each objective, and the round that last improved one
 
     @property
     def gap(self) -> float:
@@ -36,11 +42,12 @@ class LinearSolver:
 
     def advance(self, f: Array) -> bool:
         """One round, given f = Zw. Returns whether w has moved."""
-        run = self.run
-        if run.warm and not run.history:
+        run, self.f, first = self.run, f, self.rows is None
+        if first and self.w.any() and not self.beta.any():
             self._guess_beta(f)
         violations = np.empty(len(f))
         standing = Standing(*assess(self.beta, f, *self.problem.losses, violations))
+        dual, primal = self.dual, self.primal
         self.dual, self.primal = standing.objectives(self.problem, self.w, self.image)
         self.violation = standing.violation
         run.record(self.violation, self.beta)
@@ -49,12 +56,24 @@ class LinearSolver:
         if self.is_done() or late or self._is_stuck():
             return False
 
+        gap = min(abs(self.primal - self.dual), self.primal)
+        if (
+            isinstance(self.engine, Descent)
+            and 0 <= self.dual - dual < tuning.DESCENT_HOPELESS * gap
+        ):
+            self.engine.budget = 0
         self.engine = plan.linear_engine(self.problem, self.Z, run, self.engine)
-        near = violations > -tuning.LINEAR_REACH * standing.typical_violation
+        self.reach = max(
+            tuning.LINEAR_REACH * standing.typical_violation, tuning.LINEAR_FADING * self.reach
+        )
+        near = violations > -self.reach
         if not isinstance(self.engine, Descent):
             near |= self.beta != 0
-        rows = near.nonzero()[0] if run.iterations or run.warm else self._first_rows(near)
-        gap = min(abs(self.primal - self.dual), self.primal)
+            if not first and self.primal > primal:  # the same rows could leave and return forever
+                near[self.rows] = True
+        self.rows = rows = (
+            self._first_rows(near) if first and not self.w.any() else near.nonzero()[0]
+        )
         gap = max(tuning.LINEAR_DEPTH * gap, tuning.TOLERANCE_SHARE * self.aim * self.dual)
         self.w, self.image = self.engine.improve(rows, self.beta, self.w, self.image, f, gap)
         run.engines.append(self.engine.name)

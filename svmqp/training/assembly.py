@@ -12,7 +12,7 @@ from svmqp.model.voting import class_pairs
 from svmqp.problem.certificate import NOT_STARTED, TABLE
 from svmqp.problem.dual import Problem
 from svmqp.problem.formulations import Formulation
-from svmqp.runtime.arrays import Array, as_float
+from svmqp.runtime.arrays import Array, as_float, dense
 from svmqp.solvers.separability import NU_TOO_SMALL
 from svmqp.solvers.solution import Solution
 from svmqp.training.jobs import Job
@@ -161,6 +161,8 @@ class Assembly:
         )
         if isinstance(kernel, Linear) and not self.w:
             model = model.with_w()
+        elif self.w and len(missing := np.flatnonzero(~self.w["all"].any(axis=1))):
+            self.w["all"][missing] = dense(model.pair_coef()[missing] @ model.vectors)  # of stacks
         evidence = Evidence(
             table, self.margin, self.scale, self.slack, np.concatenate(self.histories)
         )

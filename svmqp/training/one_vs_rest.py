@@ -24,8 +24,6 @@ def fit_linear(
     exact = data.X.shape[0] * data.X.shape[1] <= tuning.EXACT_ENTRIES
     goal = Goal(tol=spec.tol, exact=exact, max_iter=max_iter, time_limit=spec.clock())
     Z = Features(data.X, spec.intercept_scaling if spec.fit_intercept else 0, team)
-    if not Z.squared_lengths.sum() < np.inf:
-        raise ValueError("The squares of X are outside the range of float64. Scale the features.")
     multilabel = data.y.ndim == 2
     count = 1 if data.class_count == 2 and not multilabel else data.class_count
     coef, intercept = np.zeros((count, Z.width - 1)), np.zeros(count)
@@ -35,7 +33,7 @@ def fit_linear(
     def solver(k: int) -> LinearSolver:
         problem = LinearProblem(_losses(spec, data, k), l1=spec.penalty == "l1")
         w = None if start is None else start.weights(k, Z.bias)
-        return LinearSolver(problem, Z, Run(goal, team, progress, warm=w is not None), w)
+        return LinearSolver(problem, Z, Run(goal, team, progress), w)
 
     def train(batch: range) -> None:
         if batch.start and Run(goal, team, progress).overdue():

@@ -16,7 +16,7 @@ import svmqp
 
 PLUGIN = f"""
 import sklearn.svm, svmqp
-for name in {KINDS}:
+for name in {[*KINDS, "LinearSVC", "LinearSVR"]}:
     setattr(sklearn.svm, name, getattr(svmqp, name))
 """
 
@@ -34,17 +34,24 @@ EXCLUDED = {
     "test_svr_errors": "on purpose: a kernel that returns one number is a k(x, z)",
     "test_custom_kernel_not_array_input": "on purpose: we ask for blocks, and it only does squares",
     r"test_n_iter_libsvm\[.*4-NuSVC.*": "on purpose: a nu whose margin is zero is refused",
+    "test_linear_svm_convergence_warnings": "wording, and two of our rounds are enough there",
+    "test_linearsvc_crammer_singer": "on purpose: that form is refused",
+    r"test_linearsvc_parameters\[.*(True-l1-squared_hinge|False-l2-hinge).*": (
+        "on purpose: dual makes no difference, so no value of it is refused"
+    ),
     "test_probability_raises_futurewarning": "on purpose: probability=True stays",
     "test_svc_nusvc_probA_probB_deprecated": "on purpose: probA_ and probB_ stay",
 }
-NOT_OURS = r".*(linear_?sv[cr]|liblinear).*"  # they test classes that we do not replace
 WRITTEN_FOR = "1.9."
 
 
 # Some checks have classes so unequal that no model with nu above 0.35 exists.
 @pytest.mark.slow
 @parametrize_with_checks(
-    [svmqp.SVM(), svmqp.NuSVC(nu=0.35), svmqp.SVR(), svmqp.NuSVR(), svmqp.OneClassSVM()],
+    [
+        *(svmqp.SVM(), svmqp.NuSVC(nu=0.35), svmqp.SVR(), svmqp.NuSVR(), svmqp.OneClassSVM()),
+        *(svmqp.LinearSVC(), svmqp.LinearSVR()),
+    ],
 )
 def test_an_estimator_check(estimator, check):
     check(estimator)
@@ -77,8 +84,7 @@ def test_the_tests_of_scikit_learn(tmp_path):
     )
     assert done.returncode in (0, 1), done.stdout + done.stderr
 
-    cases = list(ElementTree.parse(tmp_path / "report.xml").iter("testcase"))
-    ours = [case for case in cases if not re.fullmatch(NOT_OURS, case.get("name"))]
+    ours = list(ElementTree.parse(tmp_path / "report.xml").iter("testcase"))
     failed = {
         case.get("name"): fault.text
         for case in ours
