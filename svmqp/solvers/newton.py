@@ -47,12 +47,14 @@ class Newton:
                 self.sharpness = min(self.sharpness or np.inf, tuning.NEWTON_SHARPNESS / typical)
             self.sharpness = self.sharpness or 1 / (np.abs(losses.shortfall(f)).max(initial=0) or 1)
         centre, mine, weight = self.centre[rows], np.empty(len(rows)), np.empty(len(rows))
+        noise = EPS * np.sqrt(losses.cost**2 @ Z.squared_lengths[rows]) + TINY
         decrease = np.inf
         for steps in range(tuning.NEWTON_STEPS + 1):
             row_gap = _respond(centre, f, self.sharpness, *losses, mine, weight)
             if not losses.squared and row_gap > max(gap / 2, decrease / tuning.NEWTON_CENTRED):
                 centre = mine.copy()
-                self.sharpness *= tuning.NEWTON_SHARPENING
+                if self.sharpness * noise < tuning.NEWTON_NOISE:
+                    self.sharpness *= tuning.NEWTON_SHARPENING
                 row_gap = _respond(centre, f, self.sharpness, *losses, mine, weight)
             image = Z.image(rows, mine)
             gradient = self.penalty * w - image
@@ -85,9 +87,11 @@ class Newton:
     ) -> Array:
         """Dividing by the diagonal evens out the scales of the features."""
         x, direction = np.zeros(len(residual)), residual / diagonal
-        size = first = residual @ direction
+        size = residual @ direction
+        # The plain square counts too, for that is what the duality gap sees.
+        enough = tuning.CONJUGATE_DEPTH * np.array([size, residual @ residual])
         for _ in range(tuning.CONJUGATE_STEPS):
-            if not size > tuning.CONJUGATE_DEPTH * first:
+            if not (size > enough[0] or residual @ residual > enough[1]):
                 break
             product = times(direction)
             length = size / (direction @ product)

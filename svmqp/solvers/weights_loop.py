@@ -47,7 +47,7 @@ class LinearSolver:
             self._guess_beta(f)
         violations = np.empty(len(f))
         standing = Standing(*assess(self.beta, f, *self.problem.losses, violations))
-        dual, primal = self.dual, self.primal
+        primal = self.primal
         self.dual, self.primal = standing.objectives(self.problem, self.w, self.image)
         self.violation = standing.violation
         run.record(self.violation, self.beta)
@@ -59,7 +59,8 @@ class LinearSolver:
         gap = min(abs(self.primal - self.dual), self.primal)
         if (
             isinstance(self.engine, Descent)
-            and 0 <= self.dual - dual < tuning.DESCENT_HOPELESS * gap
+            and not first
+            and abs(self.dual) < tuning.DESCENT_HOPELESS * gap
         ):
             self.engine.budget = 0
         self.engine = plan.linear_engine(self.problem, self.Z, run, self.engine)

@@ -167,9 +167,10 @@ def test_the_linear_kernel_on_wide_rows_agrees_with_libsvm(kind):
     assert np.abs(ours.dual_coef_.sum()) < 1e-9 or kind == "pairs large and small"
 
 
-@pytest.mark.parametrize("n", [1500, 2500])
-def test_one_column_of_prices_among_words(n):
-    X, target = words(n)
+@pytest.mark.slow
+@pytest.mark.parametrize(("n", "d"), [(1500, 1500), (2500, 1500), (2500, 4000)])
+def test_one_column_of_prices_among_words(n, d):
+    X, target = words(n, d)
     X = sparse.hstack([X, np.random.default_rng(1).uniform(0, 1e8, (n, 1))]).tocsr()
     for model in SVM(kernel="linear"), LinearSVC():
         assert model.fit(X, target > 0).certificate_.status == "optimal"
