@@ -118,7 +118,7 @@ def solution(solver: str, model: Any) -> dict[str, Any]:
         aocl = solver == "AOCL-DA"
         support = np.ravel(model.support_vectors_idx if aocl else model.support_).astype(int)
         coef = dense(model.dual_coef if aocl else model.dual_coef_).astype(np.float64)
-        found = {"support": support, "coef": coef.reshape(-1, len(support))}
+        found = {"support": support, "coef": coef.reshape(-1, len(support)) if coef.size else coef}
     if ours := solver in (OURS, BASELINE):
         rough = model.certificate_.checked == "estimated"
         found |= {"status": model.certificate_.status, "float32": rough}

@@ -35,7 +35,7 @@ def summary(estimator: Any, model: Model, evidence: Evidence) -> Text:
         f"{total} of {estimator.shape_fit_[0]} rows: {total - len(bounded)} free (on the margin), "
         f"{len(bounded)} bounded (with slack)"
     )
-    if hasattr(estimator, "C"):
+    if hasattr(estimator, "C") and not estimator.fit_status_:  # only the optimum can tell
         facts["C"] = _about_C(estimator.C, len(bounded))
     facts["status"] = f"{certificate.status}, by {certificate.solver}"
     facts["objective"] = (

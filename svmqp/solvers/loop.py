@@ -80,13 +80,16 @@ def move_in_time(point: Iterate, beta: Array, run: Run, w: Array | None = None) 
     The step is taken in interleaved parts. If time runs out, those that were taken stand for the
     rest: g is then an estimate, good for an intercept but for no certificate.
     """
-    movers = (beta != point.beta).nonzero()[-1]
-    parts = int(len(movers) * min(1, point.K.costs.row / tuning.TASK_COST[1]))
-    if parts < 2 or run.seconds_left() == np.inf or point.w is not None or beta.ndim > 1:
+    if run.seconds_left() == np.inf or point.w is not None or beta.ndim > 1:
         return point.moved(beta, w)
-    start = point
+    # A row's two variables in a regression may cancel, so they go in the same part.
+    moves = np.bincount(point.problem.row, beta - point.beta) != 0
+    parts = int(np.count_nonzero(moves) * min(1, point.K.costs.row / tuning.TASK_COST[1]))
+    if parts < 2:
+        return point.moved(beta, w)
+    start, part = point, moves.cumsum()[point.problem.row] % parts
     for done in range(1, parts + 1):
-        some = movers[done - 1 :: parts]
+        some = (part == done - 1).nonzero()[0]
         point = point.moved(point.beta_with(some, beta[some]))
         if done < parts and run.limit_reached() and run.overdue():
             gradient = start.gradient + (point.gradient - start.gradient) * parts / done

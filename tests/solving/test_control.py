@@ -11,6 +11,7 @@ import threading
 import warnings
 from types import SimpleNamespace
 
+import internals
 import numpy as np
 import oracle
 import pytest
@@ -171,6 +172,15 @@ def test_a_nu_below_the_noise_is_refused_where_float64_loses_w(solver):
     X, y = noise(300, 1)
     with pytest.raises(ValueError, match="nu is too small"):
         svmqp.NuSVC(nu=0.1, solver=solver).fit(X, y)
+
+
+def test_a_nu_regression_without_time_predicts_within_its_targets(monkeypatch):
+    internals.tune(monkeypatch, internals.LARGE | {"TASK_COST": (1, 1e5), "GRACE_SECONDS": 0})
+    X, y = noise(301)
+    with pytest.warns(ConvergenceWarning, match="time_limit"):
+        model = svmqp.NuSVR(time_limit=1e-9).fit(X, y)
+    assert y.min() <= model.predict(X).mean() <= y.max()
+    assert "never binds" not in model.summary()
 
 
 def test_a_time_limit_ends_a_fit_that_would_take_minutes():
