@@ -13,7 +13,7 @@ from svmqp.model import expansion
 from svmqp.model.expansion import ByDefinition, Expansion
 from svmqp.model.libsvm import LibsvmModel, label_order, libsvm_pairs
 from svmqp.model.model import Model
-from svmqp.model.voting import class_pairs, class_scores, probabilities, votes
+from svmqp.model.voting import class_pairs, class_scores, may_be_caught, probabilities, votes
 from svmqp.runtime.arrays import EPS, Array, Rows, contents, lazy, slices
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.team import Team
@@ -130,9 +130,9 @@ class Fitted:
         winners, unsure = tally.argmax(axis=1), np.abs(values) < error
         if tally.max(axis=1).min() == count - 1 and not unsure.any():  # each has won all its pairs
             return winners, False
-        lead = _lead(tally)
-        doubtful = (swing := 2 * np.count_nonzero(unsure, axis=1)) >= np.maximum(lead, 1)
-        if break_ties and (tied := (lead == 0) & (swing == 0)).any():
+        level, shaky = may_be_caught(tally, values, unsure), unsure.any(axis=1)
+        doubtful = level & shaky
+        if break_ties and (tied := level & ~shaky).any():
             scores, doubtful[tied] = self._as_scores(
                 values[tied], np.broadcast_to(error, values.shape)[tied]
             )

@@ -34,6 +34,18 @@ def votes(decisions: Array, classes: int) -> Array:
     return np.arange(classes) + (decisions > 0).astype(np.float32) @ _sides(classes)
 
 
+def may_be_caught(tally: Array, decisions: Array, unsure: Array) -> Array:
+    """Whether each row's leader could be equalled, if its `unsure` decisions went the other way."""
+    rows, pairs = np.divmod(np.flatnonzero(unsure), unsure.shape[1])
+    first, second = (side[pairs] for side in class_pairs(tally.shape[1]))
+    winner, loser = np.where(decisions[rows, pairs] > 0, (first, second), (second, first))
+    leader, most = tally.argmax(axis=1), tally.copy()
+    np.add.at(most, (rows, loser), 1)
+    most[np.arange(len(tally)), leader] = 0
+    least = tally.max(axis=1) - np.bincount(rows, winner == leader[rows], len(tally))
+    return most.max(axis=1) >= least
+
+
 def class_scores(decisions: Array, classes: int) -> Array:
     """Votes, plus the summed decisions squeezed into (−⅓, ⅓) so that they only break ties."""
     confidence = decisions @ _sides(classes)

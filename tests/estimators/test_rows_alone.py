@@ -1,6 +1,7 @@
 """A row's class depends on that row alone: not on its batch, its form or the precision."""
 
 from functools import partial
+from itertools import product
 
 import internals
 import numpy as np
@@ -12,6 +13,7 @@ from toy_data import blobs, spread_over
 
 import svmqp
 from svmqp.model.expansion import ByDefinition
+from svmqp.model.voting import may_be_caught, votes
 
 KERNELS = ["linear", "poly", "rbf", "sigmoid", "laplacian", "chi2", "precomputed", "callable"]
 MODELS = {
@@ -131,3 +133,17 @@ def test_copies_of_a_row_on_the_boundary_are_settled_once(form, monkeypatch):
     monkeypatch.setattr(ByDefinition, "__call__", lambda *a: calls.append(1) or by_definition(*a))
     assert_array_equal(model.predict(form(np.tile(rows, (50, 1)))), np.tile(alone, 50))
     assert 0 < len(calls) <= len(rows)
+
+
+def test_a_leader_is_safe_only_if_no_unsure_decisions_can_unseat_it():
+    rng = np.random.default_rng(0)
+    decisions, unsure = rng.normal(size=(300, 10)), rng.random((300, 10)) < 0.2
+    tally = votes(decisions, 5)
+    leads = np.arange(5) == tally.argmax(axis=1)[:, None]
+    caught = np.zeros(300, bool)
+    for flips in product([False, True], repeat=10):
+        other = votes(np.where(unsure & flips, -decisions, decisions), 5)
+        caught |= np.where(leads, 0, other).max(axis=1) >= other[leads]
+    found = may_be_caught(tally, decisions, unsure)
+    assert found[caught].all()
+    assert found[~caught].mean() < 0.5
