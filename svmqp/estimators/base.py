@@ -60,6 +60,7 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
     """Translates between scikit-learn's conventions and a fitted value."""
 
     _kind: ClassVar[str]
+    _train: Callable[[Spec, TrainingSet, Team, Value | None], Value]  # the last is a warm start
     tol: float
     verbose: bool | int | None
     max_iter: int
@@ -76,9 +77,6 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
         return Team(thread_count(self.n_jobs), cost)
 
     def _spec(self) -> Spec:
-        raise NotImplementedError
-
-    def _train(self, spec: Spec, data: TrainingSet, team: Team, earlier: Value | None) -> Value:
         raise NotImplementedError
 
     def _training_set(self, spec: Spec, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
@@ -155,6 +153,7 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
 class BaseSVM(Estimator[Fitted]):
     """The estimators with a kernel."""
 
+    _train = staticmethod(fit)
     kernel: Any
     degree: int
     gamma: float | str
@@ -173,9 +172,6 @@ class BaseSVM(Estimator[Fitted]):
     def _spec(self) -> Spec:
         check_parameters(self)
         return Spec.of(self._kind, {}, **vars(self) | {"probability": calibrates(self)})
-
-    def _train(self, spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None) -> Fitted:
-        return fit(spec, data, team, earlier)
 
     @property
     def _gamma(self) -> float:

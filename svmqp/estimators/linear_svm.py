@@ -13,7 +13,6 @@ from svmqp.estimators.base import Estimator, public, store
 from svmqp.estimators.parameters import check_linear_parameters
 from svmqp.model.hyperplanes import LinearFitted
 from svmqp.runtime.arrays import Array, Rows, dense
-from svmqp.runtime.team import Team
 from svmqp.training.advice import targets_inside_tube
 from svmqp.training.one_vs_rest import fit_linear
 from svmqp.training.spec import Spec
@@ -21,6 +20,8 @@ from svmqp.training.training_set import TrainingSet, training_set
 
 
 class BaseLinear(Estimator[LinearFitted]):
+    _train = staticmethod(fit_linear)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -31,11 +32,6 @@ class BaseLinear(Estimator[LinearFitted]):
         # scikit-learn's default of 0 leaves it to us, as None does for the other estimators.
         verbose = self.verbose if self.verbose is False else self.verbose or None
         return Spec.of(self._kind, {}, **vars(self) | {"verbose": verbose})
-
-    def _train(
-        self, spec: Spec, data: TrainingSet, team: Team, earlier: LinearFitted | None
-    ) -> LinearFitted:
-        return fit_linear(spec, data, team, earlier)
 
     @property
     def _certificates(self) -> Array:

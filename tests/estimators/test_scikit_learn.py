@@ -35,7 +35,7 @@ EXCLUDED = {
     "test_custom_kernel_not_array_input": "on purpose: we ask for blocks, and it only does squares",
     r"test_n_iter_libsvm\[.*4-NuSVC.*": "on purpose: a nu whose margin is zero is refused",
     "test_linear_svm_convergence_warnings": "wording, and two of our rounds are enough there",
-    "test_linearsvc_crammer_singer": "on purpose: that form is refused",
+    "test_linearsvc_crammer_singer|test_crammer_singer_binary": "on purpose: that form is refused",
     r"test_linearsvc_parameters\[.*(True-l1-squared_hinge|False-l2-hinge).*": (
         "on purpose: dual makes no difference, so no value of it is refused"
     ),
