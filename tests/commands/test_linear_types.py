@@ -69,9 +69,9 @@ def test_cross_validation():
 def test_tune_chooses_as_a_grid_search_does_and_starts_warm(monkeypatch):
     train, starts = svmqp.LinearSVC._train, []
 
-    def noting(self, spec, data, team, earlier):
+    def noting(_, spec, data, team, earlier):
         starts.append(earlier is not None)
-        return train(self, spec, data, team, earlier)
+        return train(spec, data, team, earlier)
 
     monkeypatch.setattr(svmqp.LinearSVC, "_train", noting)
     write_libsvm("data", X, Y)
