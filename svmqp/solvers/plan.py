@@ -2,12 +2,11 @@
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from math import isqrt
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from svmqp import tuning
 from svmqp.kernels.choice import exact_gram, float32_gram
@@ -17,7 +16,7 @@ from svmqp.kernels.distances import SharedDistances
 from svmqp.kernels.functions import RBF, Kernel, Linear
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import COMPILED, NUMPYS
-from svmqp.kernels.moments import Moments, is_wide
+from svmqp.kernels.moments import Moments
 from svmqp.operators.cache import RowCache
 from svmqp.operators.cached import Cached, CachedFloat32, WithFarRows
 from svmqp.operators.features import Features
@@ -25,34 +24,18 @@ from svmqp.operators.in_place import InPlace
 from svmqp.operators.linear import ByFeatures, Guided
 from svmqp.operators.operator import Held, Operator, is_cheap
 from svmqp.operators.shared_rows import SharedRows
-from svmqp.problem.losses import LinearProblem
-from svmqp.runtime.arrays import Array, Rows, submatrix
+from svmqp.runtime.arrays import Array, Rows, lazy, submatrix
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.team import Team
-from svmqp.solvers.descent import Descent
 from svmqp.solvers.iterate import Iterate
-from svmqp.solvers.lasso import Lasso
-from svmqp.solvers.newton import FactorisedNewton, Newton
+from svmqp.solvers.linear_plan import goes_through_w, is_unscaled
 from svmqp.solvers.run import Run
 
 
 def is_exact(rows: int) -> bool:
     """Whether a fit on this many rows goes on to the exact optimum."""
     return rows <= tuning.EXACT_ROWS
-
-
-def goes_through_w(kernel: Kernel, X: Rows, solver: str, functions: int) -> bool:
-    """Whether a soft-margin SVM or SVR leaves its large problems to the loop for linear ones."""
-    if not isinstance(kernel, Linear) or solver != "auto":
-        return False
-    wide = is_wide(X) or X.shape[1] > tuning.PRIMAL_FEATURES
-    return wide and functions * X.shape[1] <= tuning.SPARSE_W_ENTRIES
-
-
-def _is_unscaled(X: Rows) -> bool:
-    entries = X.data if sparse.issparse(X) else X
-    return max(float(entries.max(initial=0)), -float(entries.min(initial=0))) > tuning.UNSCALED
 
 
 @dataclass
@@ -69,15 +52,19 @@ class Plan:
     cache_share: float = 1.0  # that each problem may take
     searching: bool = False  # whether so many fits will use K that it pays to hold more of it
     distances: SharedDistances | None = None
-    in_place: bool = False  # see `goes_through_w`
+    soft_functions: int = 0  # how many the fit has, if they are those of a soft-margin SVM or SVR
     _grams: dict[str, Gram] = field(default_factory=dict)
     _lock: Any = field(default_factory=threading.RLock)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {f.name: getattr(self, f.name) for f in fields(self) if not f.name.startswith("_")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__init__(**state)  # type: ignore[misc]
+
+    @lazy
+    def in_place(self) -> bool:
+        return goes_through_w(self.kernel, self.X, self.solver, self.soft_functions)
 
     @property
     def budget(self) -> int:
@@ -87,7 +74,7 @@ class Plan:
     def stack_limits(self, variables_per_row: int) -> tuple[int, int]:
         """The most rows of a problem that goes to the compiled solver of small ones, and the most
         of a K that all pairs of classes share."""
-        if self.solver == "qp" or (self.in_place and _is_unscaled(self.X)):
+        if self.solver == "qp" or (self.in_place and is_unscaled(self.X)):
             return 0, 0
         if is_exact(len(self.rows)) and not self.searching:
             return tuning.STACK_ROWS[1], tuning.EXACT_ROWS
@@ -211,41 +198,3 @@ def for_engine(name: str, point: Iterate) -> Operator:
     if guided == isinstance(K, Guided):
         return K
     return Guided.of(K) if guided else ByFeatures(K.Z, K.team)
-
-
-# Linear problems, solved through w
-
-LinearEngine = Descent | Newton | Lasso
-
-
-def linear_batch(Z: Features) -> int:
-    """How many problems on these rows are solved together."""
-    held = 8 * Z.count + 3 * Z.width + (Z.width**2 if Z.width <= tuning.NEWTON_FEATURES else 0)
-    return max(1, min(tuning.BATCH_FUNCTIONS[Z.is_sparse], tuning.BATCH_VALUES // held))
-
-
-def linear_engine(
-    problem: LinearProblem, Z: Features, run: Run, last: LinearEngine | None
-) -> LinearEngine:
-    """The engine for the next round. Each goes on until it has cost what the next one would.
-
-    Coordinate descent has the cheapest passes, but on tall data their number grows with C·‖z‖².
-    Where that is foreseen, it only spares Newton's method the rows that are far from the margin.
-    """
-    if last is not None and last.budget > 0:
-        return last
-    if problem.l1:
-        return Lasso(problem, Z, run)
-    one_pass, hessian = 2 * Z.count * Z.row_cost, Z.count * Z.outer_cost
-    conjugate, factorised = tuning.CONJUGATE_PASSES * one_pass, np.inf
-    if Z.width <= tuning.NEWTON_FEATURES:
-        factorised = np.dot(tuning.NEWTON_WORK, (hessian, Z.width**3, one_pass))
-    cost, difficulty = min(conjugate, factorised), problem.losses.cost @ Z.squared_lengths / Z.count
-    if Z.count > Z.width and tuning.DESCENT_RATE * (1 + 2 * difficulty) * one_pass > cost:
-        cost *= tuning.DESCENT_SHARE
-    small = run.goal.exact and Z.width <= tuning.PRIMAL_HARD_FEATURES
-    if last is None and not small and cost >= tuning.DESCENT_FEWEST * one_pass:
-        return Descent(problem, Z, run, cost)
-    if conjugate < factorised and not small and not isinstance(last, Newton):
-        return Newton(problem, Z, run, factorised)
-    return FactorisedNewton(problem, Z, run)

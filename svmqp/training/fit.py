@@ -18,7 +18,7 @@ from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.loop import move_in_time
-from svmqp.solvers.plan import Plan, goes_through_w, is_exact
+from svmqp.solvers.plan import Plan, is_exact
 from svmqp.solvers.run import Goal, Run
 from svmqp.solvers.solution import Solution
 from svmqp.solvers.solve import solve
@@ -79,7 +79,7 @@ class Trainer:
         )
         if spec.kind in ("SVM", "SVR") and not (spec.hard or search):
             functions = max(1, data.class_count * (data.class_count - 1) // 2)
-            self.plan.in_place = goes_through_w(kernel, data.X, spec.solver, functions)
+            self.plan.soft_functions = functions
         stacked, shared = self.plan.stack_limits(formulation.variables_per_row)
         if callable(spec.kernel) and not search and cluster() is not None:
             shared = 0  # only a user's kernel can make so few rows worth sending to workers

@@ -1,0 +1,63 @@
+"""Which problems are solved through w, and by which engine."""
+
+import numpy as np
+from scipy import sparse
+
+from svmqp import tuning
+from svmqp.kernels.functions import Kernel, Linear
+from svmqp.kernels.moments import is_wide
+from svmqp.operators.features import Features
+from svmqp.problem.losses import LinearProblem
+from svmqp.runtime.arrays import Rows
+from svmqp.solvers.descent import Descent
+from svmqp.solvers.lasso import Lasso
+from svmqp.solvers.newton import FactorisedNewton, Newton
+from svmqp.solvers.run import Run
+
+LinearEngine = Descent | Newton | Lasso
+
+
+def linear_batch(Z: Features) -> int:
+    """How many problems on these rows are solved together."""
+    held = 8 * Z.count + 3 * Z.width + (Z.width**2 if Z.width <= tuning.NEWTON_FEATURES else 0)
+    return max(1, min(tuning.BATCH_FUNCTIONS[Z.is_sparse], tuning.BATCH_VALUES // held))
+
+
+def linear_engine(
+    problem: LinearProblem, Z: Features, run: Run, last: LinearEngine | None
+) -> LinearEngine:
+    """The engine for the next round. Each goes on until it has cost what the next one would.
+
+    Coordinate descent has the cheapest passes, but on tall data their number grows with C·‖z‖².
+    Where that is foreseen, it only spares Newton's method the rows that are far from the margin.
+    """
+    if last is not None and last.budget > 0:
+        return last
+    if problem.l1:
+        return Lasso(problem, Z, run)
+    one_pass, hessian = 2 * Z.count * Z.row_cost, Z.count * Z.outer_cost
+    conjugate, factorised = tuning.CONJUGATE_PASSES * one_pass, np.inf
+    if Z.width <= tuning.NEWTON_FEATURES:
+        factorised = np.dot(tuning.NEWTON_WORK, (hessian, Z.width**3, one_pass))
+    cost, difficulty = min(conjugate, factorised), problem.losses.cost @ Z.squared_lengths / Z.count
+    if Z.count > Z.width and tuning.DESCENT_RATE * (1 + 2 * difficulty) * one_pass > cost:
+        cost *= tuning.DESCENT_SHARE
+    small = run.goal.exact and Z.width <= tuning.PRIMAL_HARD_FEATURES
+    if last is None and not small and cost >= tuning.DESCENT_FEWEST * one_pass:
+        return Descent(problem, Z, run, cost)
+    if conjugate < factorised and not small and not isinstance(last, Newton):
+        return Newton(problem, Z, run, factorised)
+    return FactorisedNewton(problem, Z, run)
+
+
+def goes_through_w(kernel: Kernel, X: Rows, solver: str, functions: int) -> bool:
+    """Whether a soft-margin SVM or SVR leaves its large problems to the loop for linear ones."""
+    if not isinstance(kernel, Linear) or solver != "auto":
+        return False
+    wide = is_wide(X) or X.shape[1] > tuning.PRIMAL_FEATURES
+    return wide and 0 < functions * X.shape[1] <= tuning.SPARSE_W_ENTRIES
+
+
+def is_unscaled(X: Rows) -> bool:
+    entries = X.data if sparse.issparse(X) else X
+    return max(float(entries.max(initial=0)), -float(entries.min(initial=0))) > tuning.UNSCALED
