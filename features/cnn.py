@@ -12,8 +12,9 @@ from sklearn.utils import check_scalar, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from svmqp.features.choices import chosen
 from svmqp.features.cnn_recipes import RECIPES
-from svmqp.features.front_end import FrontEnd, Stages, choose_recipe
+from svmqp.features.front_end import FrontEnd, Stages
 from svmqp.features.images import as_images
 from svmqp.runtime.progress import Progress
 
@@ -63,7 +64,7 @@ class CNN(ClassifierMixin, FrontEnd):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on the images `X`, given as (n, h, w) or as flat square rows, and labels `y`."""
-        recipe = choose_recipe(self.recipe, RECIPES)
+        recipe = chosen("recipe", self.recipe, RECIPES)
         if self.steps is not None:
             check_scalar(self.steps, "steps", Integral, min_val=1)
         if self.verbose is not None and not isinstance(self.verbose, Integral | np.bool_):

@@ -1,13 +1,8 @@
 """What all front-ends share."""
 
-from collections.abc import Mapping
-from typing import TypeVar
-
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
-
-Recipe = TypeVar("Recipe")
 
 # What a front-end makes of one image, step by step, for `svmqp.plot.stages`. A 2-D array is a
 # picture, or if complex a gradient dx + i·dy; (rows, columns, directions) are histograms; a 1-D
@@ -33,9 +28,3 @@ class FixedFrontEnd(FrontEnd):
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
         return tags
-
-
-def choose_recipe(name: object, recipes: Mapping[str, Recipe]) -> Recipe:
-    if not isinstance(name, str) or name not in recipes:
-        raise ValueError(f"recipe must be one of {list(recipes)}, got {name!r}.")
-    return recipes[name]

@@ -2,10 +2,10 @@
 
 import math
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_array
 
 from svmqp.runtime.optional import require
 
@@ -20,12 +20,19 @@ def as_images(images: ArrayLike) -> Images:
     """Check `images`, given as (n, h, w) or as flat square rows, and return their grey levels."""
     if isinstance(images, list | tuple) and len({np.shape(image) for image in images}) > 1:
         raise ValueError("The images differ in size: put CenterDigit first, or resize them.")
+    return grey_levels(_stacked(as_pixels(images)))
+
+
+def as_pixels(values: Any) -> np.ndarray:
+    """A dense array of finite numbers. Bytes need no check, so a command needs no scikit-learn."""
+    if type(values) is np.ndarray and values.dtype == np.uint8 and values.size:
+        return values
+    from sklearn.utils import check_array
+
     pixels = check_array(
-        images, accept_sparse="csr", allow_nd=True, ensure_2d=False, input_name="images"
+        values, accept_sparse="csr", allow_nd=True, ensure_2d=False, input_name="images"
     )
-    if not isinstance(pixels, np.ndarray):
-        pixels = pixels.toarray()
-    return grey_levels(_stacked(pixels))
+    return pixels if isinstance(pixels, np.ndarray) else pixels.toarray()
 
 
 def _stacked(pixels: np.ndarray) -> np.ndarray:

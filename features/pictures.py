@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array
 
-from svmqp.features.images import as_images, grey_levels, opencv
+from svmqp.features.images import as_images, as_pixels, grey_levels, opencv
 
 Picture = NDArray[np.uint8]  # (height, width); the ink may be darker or lighter than the paper
 
@@ -24,7 +23,7 @@ def as_pictures(pictures: Any) -> list[Picture]:
 
 def as_picture(pixels: Any) -> Picture:
     """One picture of shape (h, w), or with channels: grey, grey and alpha, RGB or RGBA."""
-    pixels = check_array(pixels, allow_nd=True, ensure_2d=False, input_name="images")
+    pixels = as_pixels(pixels)
     if pixels.ndim < 2 or pixels.size == 0 or pixels.shape[2:] not in [(), (1,), (2,), (3,), (4,)]:
         raise ValueError(f"A picture has shape (h, w) or (h, w, 1 to 4), got {pixels.shape}.")
     # The channels go side by side, so that they share one scale.

@@ -21,7 +21,7 @@ from svmqp.bench.notices import say
 from svmqp.bench.trials import timed
 from svmqp.datasets import Digits
 from svmqp.features import CNN, HOG
-from svmqp.features.center import BOX, SIDE
+from svmqp.features.mnist_form import BOX, SIDE
 from svmqp.features.pictures import resized
 from svmqp.runtime.arrays import slices
 

@@ -111,7 +111,7 @@ def _parse_sheet(kind: str, content: bytes, path: FileName, hints: Hints) -> Tab
 
 def _read_pictures(path: FileName) -> Table:
     """Sub-folders name the classes. Pictures that lie loose in the folder have no labels."""
-    from svmqp.features import read_pictures  # imports scikit-learn
+    from svmqp.features import read_pictures
 
     folder = Path(path)
     files = picture_files(folder) if folder.is_dir() else [folder]
