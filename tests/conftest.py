@@ -33,3 +33,13 @@ def large_beyond_200_rows(n, monkeypatch):
 @pytest.fixture
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def drawing():
+    """matplotlib opens no window, and its figures are closed afterwards."""
+    pytest.importorskip("matplotlib").use("agg")
+    from matplotlib import pyplot
+
+    yield
+    pyplot.close("all")

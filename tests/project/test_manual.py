@@ -14,17 +14,12 @@ CODE_AND_OUTPUT = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", r
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_handwriting(tmp_path, monkeypatch):
+def _in_a_folder_with_handwriting(tmp_path, in_empty_folder, drawing):
     for module in "cv2", "mlxtend":
         pytest.importorskip(module)
-    pytest.importorskip("matplotlib").use("agg")
-    from matplotlib import pyplot
     from pages import handwriting_folder
 
     handwriting_folder(tmp_path / "my_digits")
-    monkeypatch.chdir(tmp_path)
-    yield
-    pyplot.close("all")
 
 
 @pytest.mark.parametrize(
