@@ -14,16 +14,37 @@ class DataError(ValueError):
 
 
 class NotSeparableError(ValueError):
-    """A hard margin does not exist. `rows` are a few training rows that have none on their own."""
+    """A hard margin was asked for, and none exists. It is a `ValueError`.
 
-    def __init__(self, rows: Sequence[int] | Any) -> None:
+    Parameters
+    ----------
+    rows : sequence of int, optional
+        The rows to blame.
+
+    Attributes
+    ----------
+    rows : ndarray of int
+        A few training rows that have no hard margin even on their own.
+
+    Examples
+    --------
+    >>> from svmqp import SVM, NotSeparableError
+    >>> try:
+    ...     SVM(kernel="linear", C=None).fit([[0], [1], [2]], ["a", "b", "a"])
+    ... except NotSeparableError as error:
+    ...     print(error.rows)
+    [0 1 2]
+    """
+
+    def __init__(self, rows: Sequence[int] | Any = ()) -> None:
         self.rows = np.unique(rows)
         shown = ", ".join(map(str, self.rows[:SHOWN_ROWS])) + ", ..." * (
             len(self.rows) > SHOWN_ROWS
         )
+        which = f"the {len(self.rows)} rows [{shown}] (see .rows)" if len(self.rows) else "them"
         super().__init__(
-            f"The data are not separable in float64 with this kernel: no hard margin fits the "
-            f"{len(self.rows)} rows [{shown}] (see .rows). Use a finite C, or another kernel."
+            "The data are not separable in float64 with this kernel: no hard margin fits "
+            f"{which}. Use a finite C, or another kernel."
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

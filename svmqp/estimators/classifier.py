@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from svmqp.estimators import inputs
 from svmqp.estimators.base import BaseSVM
 from svmqp.estimators.parameters import calibrates
+from svmqp.estimators.programmes import Programmes
 from svmqp.model.fitted import Fitted
 from svmqp.model.voting import class_pairs
 from svmqp.runtime.arrays import Array, shallow_copy
@@ -25,7 +26,7 @@ def wants_probabilities(estimator: Any) -> bool:
     return True
 
 
-class BaseClassifier(ClassifierMixin, BaseSVM):
+class BaseClassifier(ClassifierMixin, Programmes, BaseSVM):
     class_weight: Any
     decision_function_shape: str
     break_ties: bool
@@ -41,8 +42,26 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         return training_set(spec, X, y, inputs.weights(sample_weight, len(y)))
 
     def decision_function(self, X: Any) -> Array:
-        """For two classes f(x), positive for `classes_[1]`. For more, a score for each class, or
-        with `decision_function_shape="ovo"` the f(x) of each pair, positive for its first class.
+        """The value f(x) of each row: 0 on the boundary, and ±1 on the margins.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray
+            For two classes, one value for each row, positive for `classes_[1]`. For more, a score
+            for each class. With `decision_function_shape="ovo"`, the f(x) of each pair of classes,
+            positive for its first.
+
+        Examples
+        --------
+        >>> from svmqp import SVM
+        >>> model = SVM(kernel="linear").fit([[-1], [1]], ["no", "yes"])
+        >>> model.decision_function([[-1], [3]]).round(6).tolist()
+        [-1.0, 3.0]
         """
         if len(self.intercept_) == 1:
             return self._apply(Fitted.decisions, X)[:, 0]
@@ -50,12 +69,48 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         return self._apply(Fitted.class_scores if by_class else Fitted.decisions, X)
 
     def predict(self, X: Any) -> Array:
-        """The class that wins the most pairs or, with `probability=True`, the likeliest."""
+        """The class that wins the most pairs or, with `probability=True`, the likeliest.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            One of `classes_` for each row.
+
+        Examples
+        --------
+        >>> from svmqp import SVM
+        >>> model = SVM().fit([[-1], [1]], ["no", "yes"])
+        >>> model.predict([[0.8]]).tolist()
+        ['yes']
+        """
         return self._apply(Fitted.predict, X, self.break_ties, calibrates(self))
 
     @available_if(wants_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, in the order of `classes_`."""
+        """The probability of each class. It needs `probability=True`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from svmqp import SVM
+        >>> model = SVM(probability=True).fit([[-2], [-1], [1], [2]], [0, 0, 1, 1])
+        >>> model.predict_proba([[0]]).round(1).tolist()
+        [[0.5, 0.5]]
+        """
         if self._fitted.model.sigmoids is None:
             raise NotFittedError(
                 "predict_proba is not available when fitted with probability=False"
@@ -64,6 +119,25 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
 
     @available_if(wants_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
+        """The natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from svmqp import SVM
+        >>> model = SVM(probability=True).fit([[-2], [-1], [1], [2]], [0, 0, 1, 1])
+        >>> model.predict_log_proba([[0]]).shape
+        (1, 2)
+        """
         return np.log(self.predict_proba(X))
 
     @property
@@ -74,13 +148,34 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
 
     @property
     def probB_(self) -> Array:
+        """libsvm's B of each pair."""
         sigmoids = self._fitted.model.sigmoids
         return (
             np.empty(0) if sigmoids is None else sigmoids[:, 1] * (1 if len(sigmoids) == 1 else -1)
         )
 
     def pair(self, a: Any, b: Any) -> Self:
-        """The binary model of classes a and b. Its rows are numbered as in the whole X."""
+        """The model of two of the classes, with its own `alpha_`, `slack_` and `margin_`.
+
+        Parameters
+        ----------
+        a : label
+            One of `classes_`.
+        b : label
+            Another.
+
+        Returns
+        -------
+        SVM or NuSVC
+            A fitted model of two classes. Its rows are numbered as in the whole X.
+
+        Examples
+        --------
+        >>> from svmqp import SVM
+        >>> model = SVM(kernel="linear").fit([[0], [4], [10]], ["a", "b", "c"])
+        >>> round(model.pair("b", "c").margin_, 6)
+        3.0
+        """
         fitted, known = self._fitted, self.classes_.tolist()
         if a == b or a not in known or b not in known:
             raise ValueError(f"pair needs two different classes out of {known}. Got {a!r}, {b!r}.")

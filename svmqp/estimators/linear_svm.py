@@ -10,7 +10,9 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from svmqp.estimators import inputs
 from svmqp.estimators.base import Estimator, public, store
+from svmqp.estimators.glossary import documented_linear
 from svmqp.estimators.parameters import check_linear_parameters
+from svmqp.estimators.programmes import Programmes
 from svmqp.model.hyperplanes import LinearFitted
 from svmqp.runtime.arrays import Array, Rows, dense
 from svmqp.training.advice import targets_inside_tube
@@ -19,7 +21,7 @@ from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet, training_set
 
 
-class BaseLinear(Estimator[LinearFitted]):
+class BaseLinear(Programmes, Estimator[LinearFitted]):
     _train = staticmethod(fit_linear)
 
     def __sklearn_tags__(self) -> Any:
@@ -50,6 +52,7 @@ class BaseLinear(Estimator[LinearFitted]):
 
     @property
     def intercept_(self) -> Array:
+        """The constant b of each decision function."""
         return self._fitted.intercept
 
     @intercept_.setter
@@ -63,6 +66,7 @@ class BaseLinear(Estimator[LinearFitted]):
 
 
 @public
+@documented_linear
 class LinearSVC(ClassifierMixin, BaseLinear):
     """A linear classifier for many rows or features: each class against the rest.
 
@@ -72,26 +76,27 @@ class LinearSVC(ClassifierMixin, BaseLinear):
 
     Parameters
     ----------
-    penalty : "l2", or "l1" for ‖w‖₁ in place of ½‖w‖², which makes many weights exactly 0.
-    loss : "squared_hinge" or "hinge". The "l1" penalty takes only the first.
-    dual : accepted for scikit-learn's sake; the solver is chosen from the data.
-    tol : the relative duality gap at which each decision function is done.
-    C : the price of the loss. Smaller is smoother.
-    multi_class : only "ovr".
-    fit_intercept : whether there is an intercept.
-    intercept_scaling : the value of its feature. Larger means less penalty on the intercept.
-    class_weight : None, "balanced", or a dict of factors on C for the rows of a class.
-    verbose : whether to show progress. With 0, it shows once a watched fit is slow.
-    random_state : accepted for scikit-learn's sake; every fit gives the same answer.
-    max_iter : the most rounds, each of which scores all rows and works on those near the margin.
-    time_limit : seconds after which the fit returns the model that it has, with a warning.
-    warm_start : whether to start from the weights of the last fit.
-    n_jobs : threads; None takes all cores.
+    penalty : {"l2", "l1"}, default="l2"
+        "l1" has ‖w‖₁ in the place of ½‖w‖², which makes many weights exactly 0.
+    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
+        The hinge is a row's slack, max(0, 1 − y·f(x)). The "l1" penalty takes only its square.
+    multi_class : {"ovr"}, default="ovr"
+        Accepted for scikit-learn's sake.
+    <parameters>
 
     Attributes
     ----------
-    coef_, intercept_ : f(x) = coef_·x + intercept_; one function for two classes, else one each.
-    certificate_ : the two objectives, between which the optimum lies, summed over the functions.
+    coef_ : ndarray or sparse matrix
+        The w in f(x) = w·x + b. It has one row for two classes, and otherwise one for each class.
+    <classes attributes>
+    <linear attributes>
+
+    Examples
+    --------
+    >>> from svmqp import LinearSVC
+    >>> model = LinearSVC().fit([[-2, 0], [-1, 1], [1, 0], [2, 1]], ["no", "no", "yes", "yes"])
+    >>> model.predict([[3, 0]]).tolist(), model.coef_.shape
+    (['yes'], (1, 2))
     """
 
     _kind = "LinearSVC"
@@ -128,31 +133,116 @@ class LinearSVC(ClassifierMixin, BaseLinear):
         return training_set(spec, X, y, inputs.weights(sample_weight, len(y)))
 
     def decision_function(self, X: Any) -> Array:
-        """For two classes f(x), positive for `classes_[1]`. Otherwise a column for each class."""
+        """The value f(x) = w·x + b of each row.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray
+            For two classes, one value for each row, positive for `classes_[1]`. Otherwise a column
+            for each class.
+
+        Examples
+        --------
+        >>> from svmqp import LinearSVC
+        >>> model = LinearSVC().fit([[-1], [1]], ["no", "yes"])
+        >>> model.decision_function([[-1], [1]]).round(2).tolist()
+        [-0.8, 0.8]
+        """
         values = self._apply(LinearFitted.decisions, X)
         return values[:, 0] if values.shape[1] == 1 else values
 
     def predict(self, X: Any) -> Array:
-        """The class with the largest f(x) or, of several labels, a 1 wherever f(x) > 0."""
+        """The class with the largest f(x).
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` for each row. With several labels for a row, a column for each label,
+            which is 1 wherever f(x) > 0.
+
+        Examples
+        --------
+        >>> from svmqp import LinearSVC
+        >>> model = LinearSVC().fit([[-1], [1]], ["no", "yes"])
+        >>> model.predict([[3]]).tolist()
+        ['yes']
+        """
         return self._apply(LinearFitted.predict, X)
 
     def sparsify(self) -> Self:
-        """Hold `coef_` as a sparse matrix, which saves memory after the "l1" penalty."""
+        """Hold `coef_` as a sparse matrix, which saves memory after the "l1" penalty.
+
+        Returns
+        -------
+        self
+            The same estimator.
+
+        Examples
+        --------
+        >>> from svmqp import LinearSVC
+        >>> model = LinearSVC(penalty="l1").fit([[-1, 0], [1, 0]], [0, 1])
+        >>> model.sparsify().coef_.nnz
+        1
+        """
         self.coef_ = sparse.csr_matrix(self.coef_)
         return self
 
     def densify(self) -> Self:
-        """Hold `coef_` as an array again."""
+        """Hold `coef_` as an array again.
+
+        Returns
+        -------
+        self
+            The same estimator.
+
+        Examples
+        --------
+        >>> from svmqp import LinearSVC
+        >>> model = LinearSVC().fit([[-1], [1]], ["no", "yes"])
+        >>> type(model.sparsify().densify().coef_).__name__
+        'ndarray'
+        """
         self.coef_ = dense(self.coef_)
         return self
 
 
 @public
+@documented_linear
 class LinearSVR(RegressorMixin, BaseLinear):
     """Linear regression for many rows or features, which ignores errors of up to `epsilon`.
 
-    `loss` is "epsilon_insensitive" or "squared_epsilon_insensitive". The other parameters are those
-    of `LinearSVC`.
+    It minimises ½‖w‖² + C Σ loss(y − f(x)). As in `LinearSVC`, the intercept is penalised too.
+
+    Parameters
+    ----------
+    epsilon : float, default=0.0
+        The largest error that costs nothing, in the units of y.
+    loss : str, default="epsilon_insensitive"
+        That is the error beyond `epsilon`. "squared_epsilon_insensitive" is its square.
+    <parameters>
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (features,)
+        The w in f(x) = w·x + b.
+    <linear attributes>
+
+    Examples
+    --------
+    >>> from svmqp import LinearSVR
+    >>> model = LinearSVR(C=100).fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+    >>> model.predict([[10]]).round(1).tolist()
+    [21.0]
     """
 
     _kind = "LinearSVR"
@@ -186,4 +276,23 @@ class LinearSVR(RegressorMixin, BaseLinear):
         return training_set(spec, X, y, weight)
 
     def predict(self, X: Any) -> Array:
+        """The value w·x + b of each row.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predicted targets.
+
+        Examples
+        --------
+        >>> from svmqp import LinearSVR
+        >>> model = LinearSVR(C=10).fit([[0], [1]], [0, 2])
+        >>> model.predict([[3]]).round(1).tolist()
+        [6.0]
+        """
         return self._apply(LinearFitted.predict, X)

@@ -4,12 +4,35 @@ from typing import Any
 
 from svmqp.estimators.base import public, store
 from svmqp.estimators.classifier import BaseClassifier
+from svmqp.estimators.glossary import documented
 
 
 @public
+@documented
 class NuSVC(BaseClassifier):
-    """At most a share `nu` of the rows fall inside the margin, and at least that share are
-    support vectors. The other parameters and the attributes are those of `SVM`.
+    """A support vector classifier that is told what share of the rows may miss the margin.
+
+    It finds the same boundaries as `SVM`, with `nu` in the place of C.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the rows fall inside the margin, and at least this share are support
+        vectors. It is above 0 and at most 1.
+    <parameters>
+
+    Attributes
+    ----------
+    <classifier attributes>
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from svmqp import NuSVC
+    >>> X, y = make_moons(100, noise=0.2, random_state=0)
+    >>> model = NuSVC(nu=0.3).fit(X, y)
+    >>> int((model.slack_ > 0).sum()) <= 30 <= len(model.support_)
+    True
     """
 
     _kind = "NuSVC"

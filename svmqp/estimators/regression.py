@@ -7,6 +7,8 @@ from sklearn.base import RegressorMixin
 
 from svmqp.estimators import inputs
 from svmqp.estimators.base import BaseSVM, public, store
+from svmqp.estimators.glossary import documented
+from svmqp.estimators.programmes import Programmes
 from svmqp.model.fitted import Fitted
 from svmqp.runtime.arrays import Array
 from svmqp.training.advice import targets_inside_tube
@@ -14,7 +16,7 @@ from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet, training_set
 
 
-class BaseRegressor(RegressorMixin, BaseSVM):
+class BaseRegressor(RegressorMixin, Programmes, BaseSVM):
     C: float | None
 
     def _training_set(self, spec: Spec, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
@@ -25,14 +27,53 @@ class BaseRegressor(RegressorMixin, BaseSVM):
         return training_set(spec, X, y, weight)
 
     def predict(self, X: Any) -> Array:
+        """The value f(x) of each row.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predicted targets.
+
+        Examples
+        --------
+        >>> from svmqp import SVR
+        >>> model = SVR(kernel="linear", C=10, epsilon=0).fit([[0], [1]], [0, 2])
+        >>> model.predict([[3]]).round(6).tolist()
+        [6.0]
+        """
         return self._apply(Fitted.predict, X)
 
 
 @public
+@documented
 class SVR(BaseRegressor):
-    """The flattest function that stays within `epsilon` of y, paying C for each unit beyond.
+    """Support vector regression: the flattest function that stays near the targets.
 
-    The other parameters are those of `SVM`. `C=None` allows no row outside the tube.
+    The band within `epsilon` of the function is its tube. Rows inside it cost nothing.
+
+    Parameters
+    ----------
+    C : float or None, default=1.0
+        The price of each unit by which a row lies outside the tube. None allows no row outside.
+    epsilon : float, default=0.1
+        How far the tube reaches above and below the function, in the units of y.
+    <parameters>
+
+    Attributes
+    ----------
+    <kernel attributes>
+
+    Examples
+    --------
+    >>> from svmqp import SVR
+    >>> model = SVR(kernel="linear", C=10, epsilon=0.5).fit([[0], [1], [2]], [0, 2, 4])
+    >>> model.predict([[0], [2]]).round(6).tolist()
+    [0.5, 3.5]
     """
 
     _kind = "SVR"
@@ -61,10 +102,29 @@ class SVR(BaseRegressor):
 
 
 @public
+@documented
 class NuSVR(BaseRegressor):
-    """Regression that finds its own tube: at most a share `nu` of the rows lie outside it.
+    """Support vector regression that finds the width of its own tube.
 
-    The other parameters are those of `SVM`.
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the rows lie outside the tube, and at least this share are support
+        vectors. It is above 0 and at most 1.
+    C : float, default=1.0
+        The price of each unit by which a row lies outside the tube.
+    <parameters>
+
+    Attributes
+    ----------
+    <kernel attributes>
+
+    Examples
+    --------
+    >>> from svmqp import NuSVR
+    >>> model = NuSVR(kernel="linear", C=10).fit([[0], [1], [2], [3]], [1, 3, 5, 7])
+    >>> model.predict([[10]]).round(3).tolist()
+    [21.0]
     """
 
     _kind = "NuSVR"

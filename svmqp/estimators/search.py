@@ -20,6 +20,7 @@ from svmqp.estimators.base import public, store, with_kernel_tags
 from svmqp.estimators.classifier import wants_probabilities
 from svmqp.estimators.exportable import Exportable
 from svmqp.estimators.folds import Scorer, split
+from svmqp.estimators.glossary import documented_search
 from svmqp.estimators.grid import Grid, results_table
 from svmqp.estimators.parameters import axis, check_parameters, kernel_list
 from svmqp.estimators.regression import SVR
@@ -83,7 +84,33 @@ class BaseSearch(Exportable, BaseEstimator):
     ) -> Self:
         """Score every cell of the grid, then fit the best to all rows.
 
-        `groups` go to `cv` and so, under metadata routing, does all else that it requests.
+        After Ctrl-C, `cv_results_` holds the finished cells, and there is no model.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to search and train on.
+        y : array of shape (rows,)
+            The class or the target of each row.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts, in both fitting and scoring.
+        groups : array of shape (rows,), optional
+            Goes to the splitter `cv`.
+        **metadata : dict
+            Under scikit-learn's metadata routing, whatever else the splitter requests.
+
+        Returns
+        -------
+        self
+            The fitted search.
+
+        Examples
+        --------
+        >>> from svmqp import SVMCV
+        >>> X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
+        >>> search = SVMCV(Cs=[1], gammas=[1], cv=2).fit(X, y)
+        >>> search.best_score_
+        1.0
         """
         searched = ["epsilon"] * self._searches_epsilon + ["kernel"] * self._compares_kernels
         check_parameters(self, searched)
@@ -208,10 +235,44 @@ class BaseSearch(Exportable, BaseEstimator):
         return self.best_estimator_
 
     def predict(self, X: Any) -> Array:
+        """Predict with the best estimator.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            A class or a target for each row.
+
+        Examples
+        --------
+        >>> from svmqp import SVMCV
+        >>> X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
+        >>> search = SVMCV(Cs=[1], gammas=[1], cv=2).fit(X, y)
+        >>> search.predict([[1.5]]).tolist()
+        [1]
+        """
         return self._winner().predict(X)
 
     def summary(self) -> str:
-        """That of the best estimator."""
+        """The summary of the best estimator.
+
+        Returns
+        -------
+        str
+            One line for each fact.
+
+        Examples
+        --------
+        >>> from svmqp import SVMCV
+        >>> X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
+        >>> search = SVMCV(Cs=[1], gammas=[1], cv=2).fit(X, y)
+        >>> "optimal" in search.summary()
+        True
+        """
         return self._winner().summary()
 
 
@@ -222,23 +283,33 @@ def _spread(y: Array, weight: Array) -> float:
 
 
 @public
+@documented_search
 class SVMCV(ClassifierMixin, BaseSearch):
     """An `SVM` that finds its C and gamma by cross-validation, and is then fitted to all rows.
 
+    Cross-validation splits the rows into folds. Each is scored by a model fitted to the others.
+
     Parameters
     ----------
-    Cs, gammas : the grid. By default six powers of ten, and six powers of four around "scale".
-    cv : a number of stratified folds, any scikit-learn splitter, or pairs of row numbers.
-    kernel : one, or a list of kernels to compare, each with its own grid.
-    scoring : any scikit-learn scorer, or its name; None for accuracy.
-
-    The other parameters are those of `SVM`.
+    Cs : list of float or None, default=None
+        The values of C to try. None is the six powers of ten from 0.01 to 1000.
+    scoring : str, callable or None, default=None
+        Any scikit-learn scorer, or its name. None is accuracy.
+    <parameters>
 
     Attributes
     ----------
-    best_params_, best_score_, best_index_, best_estimator_, cv_results_ : as in `GridSearchCV`.
-    on_edge_ : the parameters whose best value is the smallest or largest that was tried.
-    coef_, intercept_ : those of the best estimator; `coef_` only if its kernel is linear.
+    classes_ : ndarray
+        The classes, sorted.
+    <search attributes>
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from svmqp import SVMCV
+    >>> X, y = make_moons(100, noise=0.2, random_state=0)
+    >>> SVMCV(Cs=[10], gammas=[0.001, 1, 1000]).fit(X, y).best_params_
+    {'C': 10.0, 'gamma': 1.0}
     """
 
     _base = SVM
@@ -268,23 +339,103 @@ class SVMCV(ClassifierMixin, BaseSearch):
         store(self, locals())
 
     def decision_function(self, X: Any) -> Array:
+        """The decision values of the best estimator.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray
+            As from `SVM.decision_function`.
+
+        Examples
+        --------
+        >>> from svmqp import SVMCV
+        >>> X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
+        >>> search = SVMCV(Cs=[1], gammas=[1], cv=2).fit(X, y)
+        >>> search.decision_function(X).shape
+        (4,)
+        """
         return self._winner().decision_function(X)
 
     @available_if(wants_probabilities)
     def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, by the best estimator. It needs `probability=True`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from svmqp import SVMCV
+        >>> X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
+        >>> search = SVMCV(Cs=[1], gammas=[1], cv=2, probability=True).fit(X, y)
+        >>> search.predict_proba(X).shape
+        (4, 2)
+        """
         return self._winner().predict_proba(X)
 
     @available_if(wants_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
+        """The natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from svmqp import SVMCV
+        >>> X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
+        >>> search = SVMCV(Cs=[1], gammas=[1], cv=2, probability=True).fit(X, y)
+        >>> search.predict_log_proba(X).shape
+        (4, 2)
+        """
         return self._winner().predict_log_proba(X)
 
 
 @public
+@documented_search
 class SVRCV(RegressorMixin, BaseSearch):
-    """The same search over `SVR`. The default score is R², and the default Cs grow with y.
+    """An `SVR` that finds its C, gamma and epsilon by cross-validation, then fits all rows.
 
-    `epsilon` is searched too: by default 0.01, 0.1 and 0.5 times the standard deviation of y.
-    A list is the grid, and a number fixes it.
+    Parameters
+    ----------
+    Cs : list of float or None, default=None
+        The values of C to try. None is 0.01, 0.1, …, 1000 times the standard deviation of y.
+    epsilon : float, list of float or None, default=None
+        The tubes to try, or the only one. None is 0.01, 0.1 and 0.5 times that deviation.
+    scoring : str, callable or None, default=None
+        Any scikit-learn scorer, or its name. None is R².
+    <parameters>
+
+    Attributes
+    ----------
+    <search attributes>
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from svmqp import SVRCV
+    >>> X = np.random.default_rng(0).uniform(0, 6, (60, 1))
+    >>> SVRCV(Cs=[10], gammas=[0.001, 1, 1000], epsilon=0.1).fit(X, np.sin(X[:, 0])).best_params_
+    {'C': 10.0, 'gamma': 1.0}
     """
 
     _base = SVR

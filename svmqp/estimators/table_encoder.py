@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from svmqp.errors import listed
 from svmqp.estimators.base import public
+from svmqp.estimators.glossary import documented
 from svmqp.estimators.step import Step
 from svmqp.model.encoding import Encoding, content_of, distinct_cells, learn_encoding
 from svmqp.runtime.arrays import Array, dense
@@ -15,17 +16,33 @@ from svmqp.spelling import plain_number
 
 
 @public
+@documented
 class TableEncoder(Step):
-    """One-hot encode the text in a table, and fill the gaps in its numbers with their median.
+    """Turn a table with text and gaps into numbers.
+
+    Each category of a text column becomes one feature, which is 1 or 0. A gap among numbers gets
+    the median of the training rows.
 
     Parameters
     ----------
-    columns : the labels of the DataFrame's columns to use; None for all. Others are passed over.
-    categorical : the labels of columns that hold categories, even if those are numbers or many.
+    columns : list or None, default=None
+        The labels of the data frame's columns to use; None for all. Others are passed over.
+    categorical : list or None, default=None
+        The labels of columns that hold categories, even if those are numbers or many.
 
     Attributes
     ----------
-    encoding_ : `categories` has those of each column, or None; `fill` has the medians.
+    encoding_ : Encoding
+        Its `categories` has those of each column, or None. Its `fill` has the medians.
+    <input attributes>
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from svmqp import TableEncoder
+    >>> table = pd.DataFrame({"size": [1, None, 3], "colour": ["red", "blue", "red"]})
+    >>> TableEncoder().fit_transform(table).tolist()
+    [[1.0, 0.0, 1.0], [2.0, 1.0, 0.0], [3.0, 0.0, 1.0]]
     """
 
     _learns = "encoding_", Encoding
@@ -34,6 +51,27 @@ class TableEncoder(Step):
         self.columns, self.categorical = columns, categorical
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's categories, or its median.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (rows, columns)
+            The training table.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted encoder.
+
+        Examples
+        --------
+        >>> from svmqp import TableEncoder
+        >>> encoder = TableEncoder().fit([["red"], ["blue"], ["red"]])
+        >>> encoder.n_features_in_
+        1
+        """
         table = _selected(X, self.columns)
         named = [] if self.categorical is None else list(self.categorical)
         _check_present(named, table)
@@ -45,6 +83,25 @@ class TableEncoder(Step):
         return self
 
     def transform(self, X: Any) -> Array:
+        """Encode a table. A category that `fit` never saw is 0 in all features of its column.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (rows, columns)
+            A data frame's columns are found by their labels.
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            The numbers.
+
+        Examples
+        --------
+        >>> from svmqp import TableEncoder
+        >>> encoder = TableEncoder().fit([["red"], ["blue"], ["red"]])
+        >>> encoder.transform([["red"], ["green"]]).tolist()
+        [[0.0, 1.0], [0.0, 0.0]]
+        """
         check_is_fitted(self)
         table = _selected(X, getattr(self, "feature_names_in_", self.columns))
         if table.shape[1] != self.n_features_in_:
@@ -55,6 +112,25 @@ class TableEncoder(Step):
         return self.encoding_.apply(table)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the features that `transform` makes.
+
+        Parameters
+        ----------
+        input_features : list of str, optional
+            Names for the columns, in the place of those that `fit` saw.
+
+        Returns
+        -------
+        ndarray of str
+            A category's feature is named "column=category".
+
+        Examples
+        --------
+        >>> from svmqp import TableEncoder
+        >>> encoder = TableEncoder().fit([["red"], ["blue"], ["red"]])
+        >>> encoder.get_feature_names_out(["colour"]).tolist()
+        ['colour=blue', 'colour=red']
+        """
         check_is_fitted(self)
         if input_features is None:
             unnamed = [f"x{k}" for k in range(self.n_features_in_)]

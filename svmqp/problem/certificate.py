@@ -13,22 +13,42 @@ from svmqp.runtime.arrays import TINY, Array
 
 @dataclass(frozen=True)
 class Certificate:
-    """How good a solution is. The true optimum lies between the two objectives.
+    """The proof of how good a solution is. The true optimum lies between its two objectives.
+
+    Every fitted estimator has one as `certificate_`, and `certify` makes one for any multipliers.
 
     Attributes
     ----------
-    status : "optimal", or why not: "stationary" (the conditions hold, but the kernel is
-        indefinite), "max_iter", "time_limit", "rounding" (float64 cannot resolve `tol` here) or
-        "stalled". `certify` also gives "not optimal" and "infeasible".
-    dual_objective : the maximised dual; for classification Σα − ½αᵀQα.
-    primal_objective : ½‖w‖² + CΣξ; for a hard margin, ½‖w‖² with w rescaled to be feasible.
-    gap : their difference, relative to the larger one.
-    kkt_violation : the largest violation of the optimality conditions by a pair of rows.
-    checked : "all rows" if that was computed in float64, "estimated" if from float32 kernels,
+    status : str
+        "optimal", or why not. "stationary": the optimality conditions hold, but the kernel is
+        indefinite, so there may be a better point. "max_iter" or "time_limit": that limit ended
+        the fit. "rounding": float64 cannot resolve `tol` here. "stalled": the solver made no more
+        progress. `certify` also gives "not optimal" and "infeasible".
+    dual_objective : float
+        The value of the dual, which is maximised. For `SVM` it is Σα − ½‖w‖².
+    primal_objective : float
+        The value of the primal, which is minimised. For `SVM` it is ½‖w‖² + CΣξ. For a hard
+        margin it is ½‖w‖², with w rescaled until every row meets its margin.
+    gap : float
+        Their difference, relative to the larger one.
+    kkt_violation : float
+        The largest violation of the optimality conditions by a pair of rows.
+    checked : str
+        "all rows" if that was computed in float64, "estimated" if from float32 kernel values,
         and "no" if `time_limit` left no time for it.
-    error_bound : how much larger rounding could make the true violation.
-    solver : the engines that ran, joined by "+".
-    iterations : their SMO steps and interior-point iterations together.
+    error_bound : float
+        How much larger rounding could make the true violation.
+    solver : str
+        The methods that ran, joined by "+".
+    iterations : int
+        Their SMO steps and interior-point iterations together.
+
+    Examples
+    --------
+    >>> from svmqp import SVM
+    >>> proof = SVM(kernel="linear").fit([[-1], [1]], [0, 1]).certificate_
+    >>> proof.status, round(proof.dual_objective, 6), round(proof.primal_objective, 6)
+    ('optimal', 0.5, 0.5)
     """
 
     status: str

@@ -1,12 +1,11 @@
-"""Problems with known optima, for testing any SVM solver.
+"""Problems with known optima, for testing and grading any SVM solver.
 
-for problem in svmqp.testing.problems():
-    if problem.solvable:
-        alpha = my_solver(problem.K, problem.y, problem.upper)
-        svmqp.testing.assert_optimal(problem, alpha)
+`grade(solver)` runs a solver on all of `problems()`. `assert_optimal` checks one answer.
 """
 
 from svmqp.testing.cases import KnownProblem, problems
+from svmqp.testing.grading import grade
 from svmqp.testing.judge import assert_optimal
+from svmqp.testing.marks import Report, Result
 
-__all__ = ["KnownProblem", "assert_optimal", "problems"]
+__all__ = ["KnownProblem", "Report", "Result", "assert_optimal", "grade", "problems"]

@@ -1,16 +1,20 @@
-"""Judges the multipliers of a classification, whoever found them, by the duality gap.
+"""Judges the multipliers of any formulation, whoever found them, by the duality gap.
 
 The optimality conditions cannot be the judge, for they jump at a bound: α = C − 1e-8 counts as
 free, and an interior-point solver never lands on a bound. The gap is continuous in α.
+
+Let s be a variable's shortfall: for classes 1 − y·f(x), so that its slack is ξ = max(0, s). The gap
+is then the sum of C·ξ − α·s over the variables, and none of these terms is negative.
 """
 
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from svmqp.kernels.convexity import is_convex
 from svmqp.kernels.gram import Gram
-from svmqp.problem.certificate import Certificate, relative_gap
+from svmqp.problem.certificate import Certificate, dual_objective, relative_gap
 from svmqp.problem.dual import Problem
 from svmqp.problem.optimality import Conditions
 from svmqp.runtime.arrays import EPS, Array
@@ -19,82 +23,131 @@ from svmqp.solvers.plan import operator_for
 
 GAP = 2  # times tol: margins that are off by tol, as a solver may leave them, change ‖w‖² so much
 LEEWAY = 5  # times tol, for rounded α: by default, what three printed digits can be off by
-ROWS_SHOWN = 5
 
 
 class Verdict(NamedTuple):
     certificate: Certificate
-    faults: list[str]  # why α is infeasible or not optimal
+    outside: Array  # the variables that break their bounds by more than rounding explains
+    unbalanced: bool  # whether a sum does
+    alpha: Array  # moved onto the constraints
+    shortfall: Array  # of those multipliers, with the best intercept
+    allowed_gap: float
 
 
-def judge(problem: Problem, gram: Gram, alpha: Any, tol: float, team: Team) -> Verdict:
-    alpha = np.asarray(alpha, dtype=np.float64).ravel()
-    if len(alpha) != len(problem) or not np.isfinite(alpha).all():
-        raise ValueError(
-            f"alpha must be {len(problem)} finite numbers, one for each row of X and 0 off the "
-            f"support; got {len(alpha)} numbers, {np.isfinite(alpha).sum()} of them finite."
-        )
+def judge(
+    problem: Problem, gram: Gram, alpha: Array, tol: float, team: Team, ridge: Array | None = None
+) -> Verdict:
+    """`gram` is of the training rows. The loss Cξ² has no cap, but a `ridge` of 1/(2C) on the
+    diagonal of K."""
     y, leeway = problem.sign, LEEWAY * tol
     with np.errstate(all="ignore"):
-        faults = _infeasibilities(problem, alpha, leeway)
+        outside = np.flatnonzero(np.maximum(-alpha, alpha - problem.cap) > leeway * alpha.max())
+        missed = np.abs(np.subtract(problem.sums(y * alpha), problem.totals))
+        unbalanced = bool((missed > leeway * np.linalg.norm(alpha)).any())  # errors add as squares
+
         beta = problem.feasible(y * alpha)  # only feasible multipliers bound the optimum
-        alpha = np.abs(beta)
-        f = operator_for(gram, len(y), 0, team).times(beta)  # Kβ: the decisions, less the intercept
+        alpha, coef = np.abs(beta), np.bincount(problem.row, beta, len(gram))
+        # Kβ: the decisions, less the intercept
+        f = operator_for(gram, len(gram), 0, team).times(coef)[problem.row]
         norm = float(beta @ f)  # ‖w‖²
-        dual, primal = float(alpha.sum() - norm / 2), _primal(problem, f, norm, leeway)
+        pull = np.zeros(len(y)) if ridge is None else ridge * beta
+        dual = float(dual_objective(problem, beta, norm + beta @ pull))
 
         # With a tiny C the objective is nearly all Σα, whichever way w points. So the gap must
         # also be small against the most that ‖w‖² could be, as far as float64 can tell.
-        longest = gram.magnitude @ alpha  # ‖w‖ if no terms cancelled
-        allowed = max(GAP * tol * min(dual, longest**2), 64 * EPS * dual)
-        noise = EPS * (gram.magnitude * longest + 4)  # of each f
+        longest = gram.magnitude @ np.abs(coef)  # ‖w‖ if no terms cancelled
+        noise = EPS * (gram.magnitude[problem.row] * longest + 4 * np.abs(problem.target))  # of f
+        size = min(abs(dual), longest**2 or np.inf)
+        shortfall, price = _shortfall(problem, alpha, f)
 
-        if faults:
-            status = "infeasible"
-        elif _primal(problem, f - y * noise, norm, leeway) - dual <= allowed:
-            status = "optimal" if is_convex(gram, np.arange(len(y)), team) else "stationary"
-        elif _primal(problem, f + y * noise, norm, leeway) - dual <= allowed:
-            status = "rounding"
+        # A large C would charge dearly for an error in α's last digit, so the primal side forgives
+        # a little: a classifier's w may stretch, and any other shortfall may be off by tol.
+        if problem.groups and np.array_equal(problem.target, y):
+            stretched = partial(_stretched_primal, problem, norm, leeway)
+            primal = stretched(f)
+            worst, best = stretched(f - y * noise) - dual, stretched(f + y * noise) - dual
         else:
-            status = "not optimal"
-            faults = [f"the duality gap is {primal - dual:.3g}, and tol allows {allowed:.3g}"]
-            faults += _broken_conditions(problem, alpha, f, tol)
+            # The unit of a shortfall: the targets' spread or, without targets, about the margin.
+            unit = problem.target.std() or np.fmin(f.std(), norm / alpha.sum())
+            size, blur = min(size, alpha.sum() * unit or np.inf), tol * unit
+            gap = partial(_blurred_gap, problem, ridge, alpha, shortfall)
+            worst, best = gap(blur - noise), gap(blur + noise)
+            slack = shortfall - blur * (problem.hard and ridge is None)  # a tube that must hold
+            primal = norm / 2 + _loss(problem, ridge, slack) + price
+        allowed = max(GAP * tol * size, 64 * EPS * abs(dual))
+
+        if len(outside) or unbalanced:
+            status = "infeasible"
+        elif worst <= allowed:
+            status = "optimal" if is_convex(gram, np.arange(len(gram)), team) else "stationary"
+        else:
+            status = "rounding" if best <= allowed else "not optimal"
 
         bound = problem.nearest_bound(beta)
         on_bounds = np.where(np.abs(beta - bound) <= tol * alpha.max(), bound, beta)
-        conditions = Conditions(problem, on_bounds, y - f)
+        conditions = Conditions(problem, on_bounds, problem.target - f - pull)
+        violation = _violation(conditions, 0 * noise)
         certificate = Certificate(
             status=status,
             dual_objective=dual,
-            primal_objective=primal,
+            primal_objective=float(primal),
             gap=float(relative_gap(dual, primal)),
-            kkt_violation=float(conditions.violation),
+            kkt_violation=violation,
             checked="all rows",
-            error_bound=float(conditions.violation_with(noise) - conditions.violation),
+            error_bound=_violation(conditions, noise) - violation,
             solver="given",
             iterations=0,
         )
-    return Verdict(certificate, faults)
+    return Verdict(certificate, outside, unbalanced, alpha, shortfall, allowed)
 
 
-def _infeasibilities(problem: Problem, alpha: Array, leeway: float) -> list[str]:
-    """The constraints that α breaks by more than rounding explains."""
-    outside = np.maximum(-alpha, alpha - problem.cap) > leeway * alpha.max()
-    faults = [
-        f"row {row}: 0 <= alpha <= {problem.cap[row]:g} is required, but alpha = {alpha[row]:.6g}"
-        for row in np.flatnonzero(outside)[:ROWS_SHOWN]
-    ]
-    balance = problem.sign @ alpha
-    if abs(balance) > leeway * np.linalg.norm(alpha):  # independent errors add as squares
-        faults.append(f"sum(alpha*y) = 0 is required, but it is {balance:.6g}")
-    return faults
+def best_intercepts(sign: Array, cap: Array, kinks: Array, total: float = 0.0) -> Array:
+    """The least and the largest b that minimise CΣξ + total·b. A row is on its margin at its kink.
 
-
-def _primal(problem: Problem, f: Array, norm: float, leeway: float) -> float:
-    """The least ½‖w‖² + CΣξ over the intercept. The optimum is at most this.
-
-    w may stretch by `leeway`, or a large C would charge dearly for an error in α's last digit.
+    The slope in b starts at total − ΣC of the positive rows. Each row adds its own C as b passes
+    its kink. The best b are where the slope is zero.
     """
+    order = np.argsort(kinks)
+    slope = total + cap[order].cumsum() - cap @ (sign > 0)
+    level = 4 * EPS * cap.sum()
+    flat = [np.count_nonzero(slope < -level), np.count_nonzero(slope <= level)]
+    return kinks[order].take(flat, mode="clip")
+
+
+def finite_caps(problem_cap: Array, alpha: Array) -> Array:
+    """A hard margin is a soft one whose C no α reaches."""
+    return np.where(problem_cap < np.inf, problem_cap, alpha.sum() or 1)
+
+
+def _shortfall(problem: Problem, alpha: Array, f: Array) -> tuple[Array, float]:
+    """Of each variable, with the best b in each group; and what those b add to the primal."""
+    residual, cap, price = problem.target - f, finite_caps(problem.cap, alpha), 0.0
+    for group, total in zip(problem.groups, problem.totals, strict=True):
+        b = best_intercepts(problem.sign[group], cap[group], residual[group], total).mean()
+        residual[group] -= b
+        price += total * b
+    return problem.sign * residual, price
+
+
+def _loss(problem: Problem, ridge: Array | None, shortfall: Array) -> float:
+    """CΣξ, or CΣξ²."""
+    rows = ~(shortfall <= 0) & (problem.cap > 0)
+    slack = shortfall[rows]
+    return float(slack @ (problem.cap[rows] if ridge is None else slack / (2 * ridge[rows])))
+
+
+def _blurred_gap(
+    problem: Problem, ridge: Array | None, alpha: Array, shortfall: Array, blur: Array
+) -> float:
+    """The gap if each shortfall is moved by up to `blur` towards what its α asks for."""
+    wanted = np.zeros(len(alpha)) if ridge is None else ridge * alpha
+    off = shortfall - wanted
+    shortfall = wanted + np.sign(off) * np.maximum(np.abs(off) - blur, 0)
+    return _loss(problem, ridge, shortfall) + float(alpha @ (wanted / 2 - shortfall))
+
+
+def _stretched_primal(problem: Problem, norm: float, leeway: float, f: Array) -> float:
+    """A classifier's least ½‖w‖² + CΣξ over b, and over stretches of w by up to `leeway`."""
     from scipy.optimize import minimize_scalar
 
     y, cap = problem.sign, problem.cap
@@ -106,7 +159,8 @@ def _primal(problem: Problem, f: Array, norm: float, leeway: float) -> float:
         return np.inf
 
     def objective(stretch: float) -> float:
-        slack = np.maximum(0, 1 - _margins(y, cap, (1 + stretch) * f))
+        kinks = y - (1 + stretch) * f
+        slack = np.maximum(0, y * (kinks - best_intercepts(y, cap, kinks).mean()))
         return float((1 + stretch) ** 2 * norm / 2 + cap @ slack)
 
     if not 0 < norm < np.inf:  # w is 0, or the kernel is indefinite or overflows
@@ -115,28 +169,8 @@ def _primal(problem: Problem, f: Array, norm: float, leeway: float) -> float:
     return min(objective(0), float(best.fun))
 
 
-def _margins(y: Array, cap: Array, f: Array) -> Array:
-    """y·(f + b), for the b with the least CΣξ.
-
-    The slope of CΣξ in b starts at −ΣC of the positive rows. Each row adds its own C as b passes
-    y − f, where that row is on its margin. We take the middle of the stretch where it is zero.
-    """
-    order = np.argsort(y - f)
-    kinks, slope = (y - f)[order], cap[order].cumsum() - cap @ (y > 0)
-    flat = [np.count_nonzero(slope < 0), np.count_nonzero(slope <= 0)]
-    return y * (f + kinks.take(flat, mode="clip").mean())
-
-
-def _broken_conditions(problem: Problem, alpha: Array, f: Array, tol: float) -> list[str]:
-    """The rows that are most to blame. The gap is Σ α·max(0, y·f − 1) + (C − α)·max(0, 1 − y·f)."""
-    cap = np.where(problem.cap < np.inf, problem.cap, alpha.sum() or 1)
-    margin = _margins(problem.sign, cap, f)
-    share = np.maximum(alpha * (margin - 1), (cap - alpha) * (1 - margin))
-    rows = np.argsort(-share, kind="stable")[: np.count_nonzero(share > tol * share.max())]
-    faults = [
-        f"row {row}: "
-        + ("alpha < C needs y*f(x) >= 1" if margin[row] < 1 else "alpha > 0 needs y*f(x) <= 1")
-        + f", but alpha = {alpha[row]:.6g} and y*f(x) = {margin[row]:.6g}"
-        for row in rows[:ROWS_SHOWN]
-    ]
-    return faults + [f"and {len(rows) - ROWS_SHOWN} more rows"] * (len(rows) > ROWS_SHOWN)
+def _violation(conditions: Conditions, error: Array) -> float:
+    """That of a pair of rows or, where no sum ties the variables together, of one."""
+    if conditions.problem.groups:
+        return float(conditions.violation_with(error))
+    return float((np.maximum(conditions.rising, -conditions.falling) + error).max(initial=0))

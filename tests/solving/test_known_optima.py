@@ -59,7 +59,7 @@ def test_the_textbook_call_falls_short_on_classic_hog_features(classic_hog_file)
 
 
 def test_a_failure_is_explained_by_row_and_condition():
-    assert len(PROBLEMS) == 27
+    assert len(PROBLEMS) == 32
     problem = PROBLEMS["three_points"]
     assert_allclose(problem.K, problem.X @ problem.X.T)
     testing.assert_optimal(problem, [0.25, 0, 0.25])
