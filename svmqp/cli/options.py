@@ -64,6 +64,7 @@ def _check_linear(options: argparse.Namespace) -> None:
         "probabilities": options.probability,
         "hard margin": getattr(options, "C", None) == math.inf,
         "choice of --solver": options.solver != "auto",
+        "choice of --device": options.device != "cpu",
         "form in libsvm's format": getattr(options, "format", None) == "libsvm",
         "--map, which needs a gamma": getattr(options, "map", None),
         "choice of --penalty": options.kind == "LinearSVR" and options.penalty,
@@ -214,6 +215,8 @@ def _shared_switches(parser: Parser, probability: str) -> None:
     add = parser.add_argument
     add("-b", dest="probability", type=int, choices=(0, 1), default=0, help=probability)
     add("--probability", action="store_const", const=1, help="the same as -b 1")
+    add("--device", default="cpu",
+        help="where to compute the kernel: cpu (default), cuda, cuda:1, mps, torch:cuda, cupy:cuda")
     add("-q", "--quiet", action="store_true", help="print no reports, notes or progress")
     _file_switches(parser)
 

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from svmqp.cli import scores
+from svmqp.cli import preparing, scores
 from svmqp.cli.answers import as_text
 from svmqp.cli.messages import note
 from svmqp.cli.outputs import check_output, predictions_of
@@ -15,6 +15,7 @@ from svmqp.model.fitted import REGRESSORS
 from svmqp.runtime.arrays import Array
 
 
+@preparing.on_chosen_device
 def run(options: Namespace) -> None:
     predictor = Predictor(options.model)
     sources = [options.data, options.model, labels_file(options.data, options.labels)]

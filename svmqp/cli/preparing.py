@@ -1,6 +1,7 @@
 """From the options and the files to what a fit needs."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,23 @@ from svmqp.files.kinds import MOST_CLASSES
 from svmqp.files.models.names import LINEAR_TYPES
 from svmqp.model.fitted import CLASSIFIERS, REGRESSORS
 from svmqp.runtime.arrays import Array, Rows
+from svmqp.runtime.device import device_named, using
 from svmqp.spelling import as_number, class_positions, likeness
 from svmqp.training.advice import measurements_as_labels, targets_inside_tube
 
 MOST_THIN_CLASSES = 100  # with fewer than two rows each, on average
 # The widest feature's range over that of the narrowest quarter. In a squared distance it is 900.
 UNEQUAL_SPANS = 30
+
+
+def on_chosen_device(run: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
+    """A command with --device. A device that is missing is reported before any data are read."""
+
+    def run_there(options: Namespace) -> None:
+        with using(device_named(options.device)):
+            run(options)
+
+    return run_there
 
 
 def read(path: str, options: Namespace, **more: Any) -> Table:

@@ -42,6 +42,7 @@ class Prepared(NamedTuple):
     serials: Array | None = None  # of a precomputed kernel: each row's column in test files
 
 
+@preparing.on_chosen_device
 def run(options: Namespace) -> None:
     _check_options(options)
     path, sources = "", [labels_file(options.data, options.labels)]

@@ -34,6 +34,7 @@ MAP_FORMATS = (".png", ".svg", ".pdf")
 SEARCH_ROWS = {"SVM": 10_000, "SVR": 2_000}
 
 
+@preparing.on_chosen_device
 def run(options: Namespace) -> None:
     _check_options(options)
     sources = [options.test, options.labels, options.test_labels]

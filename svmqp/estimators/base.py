@@ -3,9 +3,11 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import wraps
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+import sklearn.base
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
@@ -21,6 +23,7 @@ from svmqp.model.fitted import Evidence, Fitted
 from svmqp.model.hyperplanes import LinearFitted
 from svmqp.problem.certificate import PROVEN, TABLE, combined
 from svmqp.runtime.arrays import Array, Rows, dense
+from svmqp.runtime.device import device_of, to_host, using
 from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team
 from svmqp.training.advice import shortfall
@@ -47,6 +50,27 @@ def public(kind: type) -> Any:
 def store(estimator: Any, parameters: dict[str, Any]) -> None:
     """Keep a constructor's arguments under their own names, as scikit-learn requires."""
     vars(estimator).update({name: value for name, value in parameters.items() if name != "self"})
+
+
+def where_X_is(method: Callable[..., Any]) -> Any:
+    """Lets a method that is written for NumPy take X on a GPU, and leave its answer there."""
+
+    @wraps(method)
+    def wrapped(self: Any, X: Any, *others: Any, **named: Any) -> Any:
+        named = {name: to_host(value) for name, value in named.items()}
+        with using(device := device_of(X)):
+            answer = method(self, to_host(X), *map(to_host, others), **named)
+        return answer if device is None else device.put(answer)
+
+    return wrapped
+
+
+class ClassifierMixin(sklearn.base.ClassifierMixin):
+    score = where_X_is(sklearn.base.ClassifierMixin.score)
+
+
+class RegressorMixin(sklearn.base.RegressorMixin):
+    score = where_X_is(sklearn.base.RegressorMixin.score)
 
 
 def with_kernel_tags(tags: Any, kernel: Any) -> Any:
@@ -88,7 +112,8 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
         spec, before = self._spec(), vars(self).copy()
         try:
             data = self._training_set(spec, X, y, sample_weight)
-            with self._team(len(data.y) * max(data.X.size, len(data.y) ** 2 / 8)) as team:
+            cost = len(data.y) * max(data.X.size, len(data.y) ** 2 / 8)
+            with using(device_of(X)), self._team(cost) as team:
                 earlier = before.get("_fit") if self.warm_start else None
                 self._keep(self._train(spec, data, team, earlier))
         except BaseException:  # a fit that fails or is interrupted leaves the estimator as it was
@@ -144,6 +169,9 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
 
     def _apply(self, method: Callable[..., Array], X: Any, *arguments: Any) -> Array:
         """One of the ways in which the fitted value predicts."""
+        if device := device_of(X):
+            with using(device):
+                return device.put(self._apply(method, to_host(X), *arguments))
         fitted = self._fitted
         X = inputs.samples(self, X, reset=False)
         with self._team(X.size * fitted.product_width) as team:

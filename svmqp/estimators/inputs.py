@@ -12,11 +12,12 @@ from sklearn.utils.validation import validate_data
 
 from svmqp import tuning
 from svmqp.runtime.arrays import Array, Rows, slices
+from svmqp.runtime.device import to_host
 
 
 def samples(estimator: Any, X: Any, reset: bool) -> Rows:
     """X as an array or CSR matrix. `reset` records its features, else they are compared."""
-    kernel = getattr(estimator, "kernel", "linear")
+    X, kernel = to_host(X), getattr(estimator, "kernel", "linear")
     if callable(kernel) and not _is_table(X):  # strings, graphs: the kernel's business
         if reset:
             for name in "n_features_in_", "feature_names_in_":
@@ -91,6 +92,7 @@ def targets(estimator: Any, y: Any, count: int) -> Array:
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
     if not (type(y) is np.ndarray and y.ndim == 1 and _is_numeric(y)):
+        y = to_host(y)
         y = check_array(y, ensure_2d=False, dtype=None, ensure_all_finite=False, input_name="y")
         y = column_or_1d(y, warn=True)
         if y.dtype == object:
@@ -116,7 +118,7 @@ def labels(estimator: Any, y: Any, count: int) -> Array:
 def labels_or_indicators(estimator: Any, y: Any, count: int) -> Array:
     """Labels, or a matrix with a column of 0 and 1 for each of several."""
     table = y.astype(np.int8).toarray() if sparse.issparse(y) and _is_binary(y.tocsr().data) else y
-    table = np.asarray(table)
+    table = np.asarray(to_host(table))
     if table.ndim != 2 or table.shape[1] < 2:
         return labels(estimator, y, count)
     if len(table) != count or not _is_binary(table):
@@ -141,7 +143,7 @@ def values(estimator: Any, y: Any, count: int) -> Array:
 def weights(sample_weight: Any, count: int) -> Array:
     if sample_weight is None:
         return np.ones(count)
-    if np.isscalar(sample_weight):
+    if np.isscalar(sample_weight := to_host(sample_weight)):
         sample_weight = np.full(count, sample_weight)
     weight = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
     if weight.shape != (count,):

@@ -9,10 +9,12 @@ from svmqp.kernels.dense import DenseGram
 from svmqp.kernels.functions import DotProductKernel, Kernel, Linear, Precomputed, UserKernel
 from svmqp.kernels.gram import BlockGram, Gram
 from svmqp.kernels.moments import Moments, is_wide, moments
+from svmqp.kernels.on_device import on_device
 from svmqp.kernels.pairwise import PrecomputedGram, RadialGram, UserGram
 from svmqp.kernels.panels import PanelGram, origin_for_panels
 from svmqp.kernels.wide import WideGram
 from svmqp.runtime.arrays import Array, Rows, byte_size
+from svmqp.runtime.device import current_device
 from svmqp.runtime.team import Team
 
 LARGEST_MAGNITUDE = 1e70  # a kernel value's square, times a sum over the rows, then fits in float64
@@ -40,8 +42,8 @@ def exact_gram(
         centred = kernel.radial or (centre_linear and isinstance(kernel, Linear))
         gram = _by_products(kernel, X, team, columns, centred, np.float64, room)
         if keeps_its_digits(gram):
-            return gram
-    return RadialGram(kernel, X)
+            return on_device(gram)
+    return on_device(RadialGram(kernel, X))
 
 
 def float32_gram(
@@ -55,10 +57,12 @@ def float32_gram(
     """The same in float32, or None if that would be no faster or too coarse."""
     if not isinstance(kernel, DotProductKernel) or isinstance(kernel, Linear):
         return None
-    origin = origin_for_panels(kernel, X, room + byte_size(X)) if panels else None
+    if (device := current_device()) and not device.true_float32:
+        return None
+    origin = origin_for_panels(kernel, X, room + byte_size(X)) if panels and not device else None
     gram: Gram
     if origin is None:
-        gram = _by_products(kernel, X, team, columns, kernel.radial, np.float32, room)
+        gram = on_device(_by_products(kernel, X, team, columns, kernel.radial, np.float32, room))
     else:
         gram = PanelGram(kernel, X, origin, team)
     return gram if keeps_its_digits(gram) else None

@@ -1,7 +1,8 @@
 """The kernel functions k(x, z), one class each.
 
 A new kernel needs its `pairwise` and an entry in `KERNELS`. One that is a function of a dot
-product states its parts instead, and is then computed by matrix products.
+product states its parts instead, and is then computed by matrix products. `outer` and `terms` also
+get the arrays of a GPU, so they use only operators and `maths`.
 """
 
 from abc import ABC, abstractmethod
@@ -25,6 +26,7 @@ from svmqp.runtime.arrays import (
     squared_lengths,
     take_columns,
 )
+from svmqp.runtime.device import call
 
 
 @dataclass(frozen=True)
@@ -113,9 +115,12 @@ class Polynomial(DotProductKernel):
 
     def outer(self, inner: Array, maths: Elementary = NUMPYS) -> Array:
         # By repeated squaring: NumPy's general power is ten times slower.
-        power = inner if self.degree else np.ones_like(inner)
+        power = inner if self.degree else inner**0
         for bit in bin(self.degree)[3:]:
-            power = np.multiply(power, power, out=None if power is inner else power)
+            if power is inner:
+                power = inner * inner
+            else:
+                power *= power
             if bit == "1":
                 power *= inner
         return power
@@ -211,7 +216,7 @@ class Laplacian(DistanceKernel):
     name, dense_distances = "laplacian", city_block_distances
 
     def terms(self, x: Array, Z: Array) -> Array:
-        return np.abs(x - Z)
+        return abs(x - Z)
 
 
 class Chi2(DistanceKernel):
@@ -221,7 +226,7 @@ class Chi2(DistanceKernel):
 
     def terms(self, x: Array, Z: Array) -> Array:
         difference = x - Z
-        return difference * (difference / np.maximum(x + Z, TINY))
+        return difference * (difference / (x + Z + TINY))
 
     def check(self, X: Rows) -> None:
         if (smallest := (X.data if sparse.issparse(X) else X).min(initial=0)) < 0:
@@ -250,7 +255,7 @@ class UserKernel(Kernel):
     name, has_gamma, definite = "callable", False, False
 
     def pairwise(self, A: Rows, B: Rows) -> Array:
-        K = np.array(dense(self.function(A, B)), dtype=np.float64, order="C")
+        K = np.array(dense(call(self.function, A, B)), dtype=np.float64, order="C")
         if K.shape != (A.shape[0], B.shape[0]):
             raise ValueError(
                 f"kernel returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} rows; it must "

@@ -10,6 +10,7 @@ import numpy as np
 from svmqp import tuning
 from svmqp.kernels.functions import UserKernel
 from svmqp.runtime.arrays import Array, Rows, as_float, dense, slices
+from svmqp.runtime.device import call, to_host
 from svmqp.runtime.team import Team
 
 # Shares of the largest value that count as rounding. Users' kernels have often been in float32.
@@ -23,8 +24,8 @@ class OfTwoVectors:
     function: Callable[[Any, Any], Any]
 
     def __call__(self, A: Rows, B: Rows) -> Array:
-        A, B = dense(A), dense(B)
-        K = np.array([[self.function(x, z) for z in B] for x in A], dtype=np.float64)
+        A, B = dense(to_host(A)), dense(to_host(B))
+        K = np.array([[call(self.function, x, z) for z in B] for x in A], dtype=np.float64)
         return K.reshape(len(A), len(B)) if K.size == len(A) * len(B) else K
 
 

@@ -36,6 +36,11 @@ class Gram(ABC):
         return (self.cost + tuning.OUTER_COST / 2) * np.dtype(self.dtype).itemsize / 4
 
     @property
+    def terms(self) -> int:
+        """At most so many are added up for one value."""
+        return self.cost
+
+    @property
     def worth_caching(self) -> bool:
         return self.dtype == np.float64 or self.cost > tuning.CACHING_COST
 
@@ -43,7 +48,7 @@ class Gram(ABC):
     def float32_error(self) -> float:
         """Times ‖weights·magnitudes‖₂, a bound on the error of a sum of float32 kernel values:
         independent errors add as squares, in that sum and in the long products alike."""
-        return EPS32 / 2 * max(16, self.cost**0.5)
+        return EPS32 / 2 * max(16, self.terms**0.5)
 
     def take(self, rows: Array) -> Self:
         """The Gram matrix of some of our rows."""

@@ -12,6 +12,7 @@ from svmqp.kernels.choice import exact_gram, float32_gram
 from svmqp.kernels.functions import Linear, Precomputed
 from svmqp.kernels.gram import BlockGram, Gram
 from svmqp.kernels.loops import Elementary, add_dots
+from svmqp.kernels.on_device import DeviceGram
 from svmqp.kernels.pairwise import PrecomputedGram
 from svmqp.kernels.panels import PanelGram, mixing_of
 from svmqp.model.model import Model
@@ -98,6 +99,18 @@ class ByBlocks(OfKernelValues):
             size = gram.query_magnitude(queries, K)[:, None] if self.needs_size else 1
             return self._with_error(sums + self.intercept, size)
 
+        sums, size = self._sums(X, team)
+        if len(self.classes) == 1:
+            return self._with_error(sums[:, 0] + self.intercept, size)
+        first, second = class_pairs(len(self.classes))
+        return self._with_error(
+            sums[:, first, second - 1] + sums[:, second, first] + self.intercept, size
+        )
+
+    def _sums(self, X: Rows, team: Team) -> tuple[Array, Array]:
+        """With an axis for the row, the class of the support vector, and its opponent; and the
+        magnitude of each row."""
+        gram, n = self.gram, X.shape[0]
         sums, size = np.zeros((n, len(self.classes), self.coef.shape[1])), np.zeros((n, 1))
         height, width = gram.tile_shape(n)
         for rows in slices(n, height):
@@ -108,15 +121,9 @@ class ByBlocks(OfKernelValues):
                 self._add(sums[rows], K, part)
                 if self.needs_size:
                     size[rows, 0] = np.maximum(size[rows, 0], gram.query_magnitude(queries, K))
-        if len(self.classes) == 1:
-            return self._with_error(sums[:, 0] + self.intercept, size)
-        first, second = class_pairs(len(self.classes))
-        return self._with_error(
-            sums[:, first, second - 1] + sums[:, second, first] + self.intercept, size
-        )
+        return sums, size
 
     def _add(self, sums: Array, K: Array, part: slice) -> None:
-        """`sums` has an axis for the row, the class of the support vector, and its opponent."""
         if K.dtype != self.coef.dtype and len(K) >= tuning.UNCOMPILED_ROWS:
             add_dots(sums[:, 0, 0], K, self.coef[part, 0])
             return
@@ -124,6 +131,16 @@ class ByBlocks(OfKernelValues):
             start, stop = max(start, part.start), min(stop, part.stop)
             if start < stop:
                 sums[:, c] += K[:, start - part.start : stop - part.start] @ self.coef[start:stop]
+
+
+class OnDevice(ByBlocks):
+    """The same, with only the sums copied from the device."""
+
+    def _sums(self, X: Rows, team: Team) -> tuple[Array, Array]:
+        gram, queries = self.gram, self.gram.queries(X)
+        sums = [gram.expand(queries, slice(a, b), self.coef[a:b]) for a, b in self.classes]
+        size = gram.query_magnitude(queries, None) if self.needs_size else np.ones(len(queries))
+        return np.stack(sums, axis=1), size[:, None]
 
 
 class ByPanels(OfKernelValues):
@@ -158,7 +175,7 @@ def _error(model: Model, gram: Gram, pair_coef: Any) -> Array:
     size = gram.magnitude ** (2 if model.kernel.radial else 1)
     coef = np.abs(model.coef) if pair_coef is None else abs(pair_coef).astype(float)
     if gram.dtype == np.float64:  # the worst case, of our sums and of the definition's
-        return 2 * EPS * (len(gram) + gram.cost * max(1, model.kernel.degree) + 1) * (coef @ size)
+        return 2 * EPS * (len(gram) + gram.terms * max(1, model.kernel.degree) + 1) * (coef @ size)
     # Independent errors add as squares. Repeated rows all err the same way, and so add up.
     independent = gram.float32_error * np.sqrt((coef * coef) @ size**2)
     return 4 * independent + 2 * EPS32 * (coef @ size)
@@ -169,9 +186,12 @@ def in_float64(model: Model, maths: Elementary, team: Team) -> Expansion:
         return ByWeights(model.w, model.intercept)
     if isinstance(model.kernel, Precomputed) or not len(model.support):
         return ByBlocks(model, PrecomputedGram.of_columns(model.support))
-    gram = exact_gram(model.kernel, model.vectors, team)
+    return _by_blocks(model, exact_gram(model.kernel, model.vectors, team), maths)
+
+
+def _by_blocks(model: Model, gram: BlockGram, maths: Elementary) -> ByBlocks:
     gram.maths = maths
-    return ByBlocks(model, gram)
+    return (OnDevice if isinstance(gram, DeviceGram) else ByBlocks)(model, gram)
 
 
 def in_float32(model: Model, maths: Elementary, few: bool, team: Team) -> Expansion | None:
@@ -189,7 +209,4 @@ def in_float32(model: Model, maths: Elementary, few: bool, team: Team) -> Expans
     )
     if isinstance(gram, PanelGram):
         return ByPanels(model, gram)
-    if isinstance(gram, BlockGram):
-        gram.maths = maths
-        return ByBlocks(model, gram)
-    return None
+    return _by_blocks(model, gram, maths) if isinstance(gram, BlockGram) else None

@@ -16,6 +16,7 @@ from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs, class_scores, may_be_caught, probabilities, votes
 from svmqp.runtime.arrays import EPS, Array, Rows, contents, lazy, slices
 from svmqp.runtime.compiler import COMPILING
+from svmqp.runtime.device import Device, current_device
 from svmqp.runtime.team import Team
 
 CLASSIFIERS, REGRESSORS = ("SVM", "NuSVC", "LinearSVC"), ("SVR", "NuSVR", "LinearSVR")
@@ -198,12 +199,12 @@ class Fitted:
         return reading(values, 0)[0]
 
     @lazy
-    def _expansions(self) -> dict[str, Expansion | None]:
+    def _expansions(self) -> dict[tuple[str, Device | None], Expansion | None]:
         return {}
 
     def _expansion(self, way: str, team: Team) -> Expansion | None:
         """Each is prepared on first use."""
-        if way not in self._expansions:
+        if (key := (way, current_device())) not in self._expansions:
             model, maths = self.model, COMPILED if way in ("compiled", "float32") else NUMPYS
             made: Expansion | None
             if way == "definition":
@@ -212,8 +213,8 @@ class Fitted:
                 made = expansion.in_float32(model, maths, way != "float32", team)
             else:
                 made = expansion.in_float64(model, maths, team)
-            self._expansions[way] = made
-        return self._expansions[way]
+            self._expansions[key] = made
+        return self._expansions[key]
 
 
 def _as_numbers(values: Array, error: Any) -> tuple[Array, Any]:

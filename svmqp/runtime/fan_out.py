@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import cycle
 from typing import Any, TypeVar
 
+from svmqp.runtime.device import current_device
 from svmqp.runtime.hardware import dask_worker, thread_count
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
@@ -16,8 +17,11 @@ Result = TypeVar("Result")
 
 
 def cluster() -> Any:
-    """The Dask client of `joblib.parallel_config(backend="dask")`, unless we are on its worker."""
-    if "distributed" not in sys.modules or dask_worker() is not None:
+    """The Dask client of `joblib.parallel_config(backend="dask")`, unless we are on its worker.
+
+    Data on a GPU stay with it.
+    """
+    if "distributed" not in sys.modules or dask_worker() is not None or current_device():
         return None
     from joblib.parallel import get_active_backend
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from itertools import repeat
 from typing import Any, Self, TypeVar
 
@@ -96,7 +97,6 @@ class Team:
                 _blas.release()
 
     def _begin(self) -> None:
-        np.seterr(all="ignore")
         with _blas.lock:
             if _blas.holders:
                 _blas.limit()
@@ -165,7 +165,8 @@ class Team:
         for _ in range(min(self.threads, len(items)) - 1):
             # MKL keeps a limit for each thread, so new threads set it again.
             self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "svmqp", self._begin)
-            helpers.append(self._pool.submit(work))
+            # The context holds the device, and NumPy's silence.
+            helpers.append(self._pool.submit(copy_context().run, work))
         work()
         for helper in helpers:
             if not helper.cancel():

@@ -26,6 +26,7 @@ from svmqp.operators.operator import Held, Operator, is_cheap
 from svmqp.operators.shared_rows import SharedRows
 from svmqp.runtime.arrays import Array, Rows, lazy, submatrix
 from svmqp.runtime.compiler import COMPILING
+from svmqp.runtime.device import current_device
 from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
@@ -100,7 +101,7 @@ class Plan:
         return gram
 
     def _make_gram(self, form: str, team: Team) -> Gram | None:
-        if self.distances is not None and isinstance(self.kernel, RBF):
+        if self.distances is not None and isinstance(self.kernel, RBF) and not current_device():
             dtype = np.float64 if form == "float64" else np.float32
             if gram := self.distances.gram(self.kernel, dtype, team):
                 return gram
