@@ -13,7 +13,7 @@ from svmqp.kernels.on_device import on_device
 from svmqp.kernels.pairwise import PrecomputedGram, RadialGram, UserGram
 from svmqp.kernels.panels import PanelGram, origin_for_panels
 from svmqp.kernels.wide import WideGram
-from svmqp.runtime.arrays import Array, Rows, byte_size
+from svmqp.runtime.arrays import Array, Rows, byte_size, is_unscaled
 from svmqp.runtime.device import current_device
 from svmqp.runtime.team import Team
 
@@ -77,7 +77,9 @@ def _by_products(
     dtype: Any,
     room: float,
 ) -> BlockGram:
-    if is_wide(X):
+    # Only dense rows lead to the primal engine, which does without the digits that K lacks.
+    for_the_primal = isinstance(kernel, Linear) and X.shape[1] <= tuning.PRIMAL_FEATURES
+    if is_wide(X) and not (for_the_primal and is_unscaled(X)):
         return WideGram(kernel, X, dtype)
     columns = columns or moments(X, np.ones(X.shape[0]), team)
     return DenseGram(kernel, X, columns, centred, dtype, room + byte_size(X), team)

@@ -17,7 +17,17 @@ from svmqp.kernels.pairwise import PrecomputedGram
 from svmqp.kernels.panels import PanelGram, mixing_of
 from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs
-from svmqp.runtime.arrays import EPS, EPS32, Array, Rows, as_float, dense, slices, squared_lengths
+from svmqp.runtime.arrays import (
+    EPS,
+    EPS32,
+    Array,
+    Rows,
+    as_float,
+    dense,
+    slices,
+    squared_lengths,
+    take_columns,
+)
 from svmqp.runtime.team import Team
 
 
@@ -52,13 +62,17 @@ class ByWeights(Expansion):
 
     def __init__(self, w: Rows, intercept: Array) -> None:
         is_sparse, self.intercept = sparse.issparse(w), intercept
+        self.used: Array | None = None
+        if is_sparse and w.shape[1] > tuning.SPARSE_W_ENTRIES:  # too many for a row of wᵀ each
+            self.used = np.unique(w.indices)
+            w = take_columns(w, self.used)
         self.w, terms = w.T.tocsr() if is_sparse else w.T.copy(), min(w.shape[1], w.size)
         self.cost = 1 + (tuning.READ_COST + len(intercept)) * min(terms, tuning.TYPICAL_FEATURES)
         lengths = np.sqrt(squared_lengths(w) if is_sparse else np.vecdot(w, w))
         self.error = 2 * EPS * (terms + 1) * lengths  # for each unit of ‖x‖
 
     def __call__(self, X: Rows, team: Team) -> tuple[Array, Any]:
-        X = as_float(X)
+        X = as_float(X) if self.used is None else take_columns(sparse.csr_array(X), self.used)
         entries = X.data if sparse.issparse(X) else X.ravel("K")
         return dense(X @ self.w) + self.intercept, self.error * np.sqrt(entries @ entries)
 

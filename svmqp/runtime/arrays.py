@@ -50,6 +50,12 @@ def squared_lengths(X: Rows) -> Array:
     return np.asarray(X.multiply(X).sum(axis=1)).ravel()
 
 
+def is_unscaled(X: Rows) -> bool:
+    """Whether some entry is so large that XXᵀ has few digits left for the others."""
+    entries = X.data if sparse.issparse(X) else X
+    return max(float(entries.max(initial=0)), -float(entries.min(initial=0))) > tuning.UNSCALED
+
+
 def take_columns(X: Rows, columns: Array) -> Rows:
     """X[:, columns] of a CSR matrix, without the room for every column that SciPy would take."""
     place = np.searchsorted(columns, X.indices)

@@ -1,14 +1,13 @@
 """Which problems are solved through w, and by which engine."""
 
 import numpy as np
-from scipy import sparse
 
 from svmqp import tuning
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.kernels.moments import is_wide
 from svmqp.operators.features import Features
 from svmqp.problem.losses import LinearProblem
-from svmqp.runtime.arrays import Rows
+from svmqp.runtime.arrays import Rows, is_unscaled
 from svmqp.solvers.descent import Descent
 from svmqp.solvers.lasso import Lasso
 from svmqp.solvers.newton import FactorisedNewton, Newton
@@ -52,12 +51,8 @@ def linear_engine(
 
 def goes_through_w(kernel: Kernel, X: Rows, solver: str, functions: int) -> bool:
     """Whether a soft-margin SVM or SVR leaves its large problems to the loop for linear ones."""
-    if not isinstance(kernel, Linear) or solver != "auto":
+    if not (isinstance(kernel, Linear) and functions):
         return False
     wide = is_wide(X) or X.shape[1] > tuning.PRIMAL_FEATURES
-    return wide and 0 < functions * X.shape[1] <= tuning.SPARSE_W_ENTRIES
-
-
-def is_unscaled(X: Rows) -> bool:
-    entries = X.data if sparse.issparse(X) else X
-    return max(float(entries.max(initial=0)), -float(entries.min(initial=0))) > tuning.UNSCALED
+    suits = solver == "auto" and functions * X.shape[1] <= tuning.SPARSE_W_ENTRIES
+    return wide and (suits or is_unscaled(X))  # then no engine that works on K can succeed

@@ -19,18 +19,17 @@ from svmqp.kernels.loops import COMPILED, NUMPYS
 from svmqp.kernels.moments import Moments
 from svmqp.operators.cache import RowCache
 from svmqp.operators.cached import Cached, CachedFloat32, WithFarRows
-from svmqp.operators.features import Features
 from svmqp.operators.in_place import InPlace
 from svmqp.operators.linear import ByFeatures, Guided
 from svmqp.operators.operator import Held, Operator, is_cheap
 from svmqp.operators.shared_rows import SharedRows
-from svmqp.runtime.arrays import Array, Rows, lazy, submatrix
+from svmqp.runtime.arrays import Array, Rows, is_unscaled, lazy, submatrix
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.device import current_device
 from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
-from svmqp.solvers.linear_plan import goes_through_w, is_unscaled
+from svmqp.solvers.linear_plan import goes_through_w
 from svmqp.solvers.run import Run
 
 
@@ -128,9 +127,7 @@ class Plan:
     def operator(self, rows: Array, column: Array, stacked: bool, team: Team) -> Operator:
         """K of the problems whose variables have these places among these rows."""
         if self.in_place and not stacked:
-            if 2 * len(rows) > self.X.shape[0]:
-                return InPlace(Features(self.X, None, team), rows[column])
-            return InPlace(Features(self.X[rows], None, team), column)
+            return InPlace.of(self.X, rows, column, self.soft_functions, team)
         gram = self.gram(team, stacked)
         if len(rows) < len(gram) or np.count_nonzero(rows[1:] < rows[:-1]):
             gram = gram.take(rows)

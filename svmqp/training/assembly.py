@@ -1,8 +1,10 @@
 """From solutions to decision functions, from those to one model, and back for a warm start."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from svmqp import tuning
 from svmqp.kernels.functions import Kernel, Linear, Precomputed
@@ -12,7 +14,7 @@ from svmqp.model.voting import class_pairs
 from svmqp.problem.certificate import NOT_STARTED, TABLE
 from svmqp.problem.dual import Problem
 from svmqp.problem.formulations import Formulation
-from svmqp.runtime.arrays import Array, as_float, dense
+from svmqp.runtime.arrays import EPS, Array, Rows, as_float, dense
 from svmqp.solvers.separability import NU_TOO_SMALL
 from svmqp.solvers.solution import Solution
 from svmqp.training.jobs import Job
@@ -35,7 +37,7 @@ class Functions(NamedTuple):
     numbers: Array
     coef: Entries
     intercept: Any
-    w: Array | None
+    w: Rows | None
     slack: Entries
     margin: Any  # 1/‖w‖
     scale: Any
@@ -54,7 +56,11 @@ def functions_of(
     scale: Any = np.ones(())
     if formulation.finds_margin:
         margin = formulation.margin(problem, conditions.intercepts)
-        noise = np.maximum(2 * certificates["kkt_violation"], point.kernel_error.max(axis=-1))
+        rounding = point.kernel_error.max(axis=-1)
+        if solution.plane is not None:  # a w that is clear of its own rounding resolves more than K
+            clear = np.sqrt(solution.squared_norm) > tuning.ROUNDING_CAUTION**2 * EPS * point.mass
+            rounding = np.where(clear, solution.error.max(axis=-1), rounding)
+        noise = np.maximum(2 * certificates["kkt_violation"], rounding)
         if (
             not (margin > noise).all()
             and not ((margin > noise) | np.isin(status, (*LIMITS, "stationary"))).all()
@@ -112,6 +118,7 @@ class Assembly:
         self.intercept, self.margin, self.scale = np.zeros((3, count))
         self.certificates = np.zeros(count, TABLE)
         self.w: dict[str, Array] = {}  # made on first need
+        self.sparse_w: dict[int, Rows] = {}  # by function, where that array would be too large
         self.sigmoids = np.zeros((count, 2)) if spec.probability else None
         self.histories = [np.empty((0, 3))]
 
@@ -125,7 +132,9 @@ class Assembly:
         )
         self.margin[mine], self.scale[mine] = part.margin, part.scale
         self.histories.append(part.history)
-        if part.w is not None:
+        if part.w is not None and sparse.issparse(part.w):
+            self.sparse_w[int(mine)] = self.sign * part.w
+        elif part.w is not None:
             shape = len(self.intercept), part.w.shape[-1]
             w = self.w["all"] if self.w else self.w.setdefault("all", np.zeros(shape))
             w[mine] = self.sign * part.w
@@ -159,7 +168,11 @@ class Assembly:
             precision="float32" if rough and (table["checked"] != "all rows").all() else "float64",
             sigmoids=self.sigmoids,
         )
-        if isinstance(kernel, Linear) and not self.w:
+        if self.sparse_w:
+            unsolved = sparse.csr_array((1, data.X.shape[1]))
+            w = [self.sparse_w.get(function, unsolved) for function in range(len(table))]
+            model = replace(model, w=sparse.vstack(w, format="csr"))
+        elif isinstance(kernel, Linear) and not self.w:
             model = model.with_w()
         elif self.w and len(missing := np.flatnonzero(~self.w["all"].any(axis=1))):
             self.w["all"][missing] = dense(model.pair_coef()[missing] @ model.vectors)  # of stacks

@@ -77,7 +77,7 @@ class Trainer:
         self.plan = Plan(
             kernel, data.X, columns, rows, spec.solver, centre, spec.cache_size, **search
         )
-        if spec.kind in ("SVM", "SVR") and not (spec.hard or search):
+        if spec.kind in ("SVM", "SVR") and not spec.hard:
             functions = max(1, data.class_count * (data.class_count - 1) // 2)
             self.plan.soft_functions = functions
         stacked, shared = self.plan.stack_limits(formulation.variables_per_row)
