@@ -17,6 +17,7 @@ from svmqp import schema
 from svmqp.estimators import inputs
 from svmqp.estimators.exportable import Exportable
 from svmqp.estimators.parameters import calibrates, check_parameters
+from svmqp.estimators.replay import replay_if_small
 from svmqp.estimators.summary import summary
 from svmqp.kernels.functions import Linear
 from svmqp.model.fitted import Evidence, Fitted
@@ -37,7 +38,7 @@ Value = TypeVar("Value", Fitted, LinearFitted)
 UNKNOWN = np.array(("unknown", np.nan, np.nan, np.nan, np.nan, "no", np.nan, "libsvm", 0), TABLE)
 _FROM_THE_FIT = (
     *("_fit", "certificate_", "fit_status_", "shape_fit_", "classes_", "class_weight_"),
-    *("n_features_in_", "feature_names_in_"),
+    *("n_features_in_", "feature_names_in_", "_replay"),
 )
 
 
@@ -108,7 +109,30 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit to samples X and their y. A row of weight k counts as k copies of it."""
+        """Fit the model to training data.
+
+        A fit that fails or is interrupted leaves the estimator as it was.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            The training rows. If they are on a GPU, the kernel is computed there.
+        y : array of shape (rows,)
+            The class or the target of each row. `OneClassSVM` ignores it.
+        sample_weight : array of shape (rows,), optional
+            A row of weight k counts as k copies of it, and one of weight 0 as absent.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from svmqp import SVM
+        >>> SVM().fit([[0], [1], [4], [5]], ["low", "low", "high", "high"]).classes_.tolist()
+        ['high', 'low']
+        """
         spec, before = self._spec(), vars(self).copy()
         try:
             data = self._training_set(spec, X, y, sample_weight)
@@ -116,6 +140,7 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
             with using(device_of(X)), self._team(cost) as team:
                 earlier = before.get("_fit") if self.warm_start else None
                 self._keep(self._train(spec, data, team, earlier))
+            self._replay = replay_if_small(spec, data)
         except BaseException:  # a fit that fails or is interrupted leaves the estimator as it was
             self.__dict__ = before
             raise
@@ -230,10 +255,12 @@ class BaseSVM(Estimator[Fitted]):
 
     @property
     def support_vectors_(self) -> Rows:
+        """Those rows of X."""
         return self._fitted.model.vectors
 
     @property
     def n_support_(self) -> Array:
+        """How many support vectors each class has."""
         return self._fitted.model.counts
 
     @property
@@ -243,10 +270,24 @@ class BaseSVM(Estimator[Fitted]):
 
     @property
     def intercept_(self) -> Array:
+        """The constant b of each decision function."""
         return self._fitted.model.intercept
 
     def summary(self) -> str:
-        """The margin, the free and bounded support vectors, the gap, and whether C binds."""
+        """The margin, the free and bounded support vectors, the gap, and whether C binds.
+
+        Returns
+        -------
+        str
+            One line for each fact.
+
+        Examples
+        --------
+        >>> from svmqp import SVM
+        >>> model = SVM(kernel="linear").fit([[-2], [2], [3]], [0, 1, 1])
+        >>> print(model.summary().splitlines()[2])
+        support vectors  2 of 3 rows: 2 free (on the margin), 0 bounded (with slack)
+        """
         return summary(self, self._fitted.model, self._evidence)
 
     @property
