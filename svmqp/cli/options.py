@@ -186,6 +186,21 @@ def export() -> Parser:
     return parser
 
 
+def read() -> Parser:
+    parser = Parser("read", "PHOTO", "Print the handwritten digits on a sheet, line by line.", """\
+  svmqp read photo.jpg
+  svmqp read --show found.png photo.heic
+  svmqp read --model digits.svmqp photo.jpg""")
+    add = parser.add_argument
+    add("photo", metavar="PHOTO", help="a photo or scan, such as a JPEG, HEIC or PNG file")
+    add("--model", metavar="FILE",
+        help="from train --features; default: one trained from MNIST on first use, and kept")
+    add("--show", metavar="FILE", help="draw what was found on the photo, as .png or .jpg")
+    add("-q", "--quiet", action="store_true", help="print no notes")
+    add("--force", action="store_true", help="replace an output file that holds something else")
+    return parser
+
+
 def _model_options(parser: Parser, tube: str) -> None:
     add = parser.add_argument
     add("-s", "--type", dest="kind", type=one_of(KINDS, LINEAR_TYPES), default="0", metavar="TYPE",
@@ -251,4 +266,4 @@ def _data_options(parser: Parser) -> None:
 # fmt: on
 
 
-PARSERS = {"train": train, "predict": predict, "scale": scale, "tune": tune, "export": export}
+PARSERS = {parser.__name__: parser for parser in (train, predict, scale, tune, export, read)}

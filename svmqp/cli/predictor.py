@@ -20,7 +20,8 @@ from svmqp.files.data.table import Columns, Table
 from svmqp.files.models.archive import checking
 from svmqp.files.models.documents import read_document
 from svmqp.files.models.names import ALL_KINDS, KINDS
-from svmqp.files.models.nodes import Node, flat_steps, node_encoding, node_fitted, node_ranges
+from svmqp.files.models.nodes import Node, flat_steps, node_encoding, node_fitted
+from svmqp.files.models.transforms import node_transform
 from svmqp.kernels.moments import is_wide
 from svmqp.model.encoding import Encoding
 from svmqp.model.libsvm import with_extras
@@ -44,7 +45,7 @@ class Predictor:
             # The kernel and its vectors. The linear types have just their weights.
             self.model = with_extras(self.fitted.model) if last["type"] in KINDS else None
             self.is_matrix = self.model is not None and self.model.kernel.name == "precomputed"
-            self.transforms = [_transform(step) for step in self.steps]
+            self.transforms = [node_transform(step) for step in self.steps]
             # The first step knows the input: its width, unless it takes images, and its names.
             state = _first_state(self.steps)
             self.width = state.get("width", state.get("n_features_in_"))
@@ -183,13 +184,3 @@ def _first_state(steps: list[Node]) -> Node:
         parts = steps[0]["state"]["steps"]
         return _first_state([step for _, part in parts for step in flat_steps(part)])
     return steps[0]["state"] if steps else {}
-
-
-def _transform(step: Node) -> Any:
-    if step["type"] == "RangeScaler":  # what the commands save needs no scikit-learn
-        return node_ranges(step).apply
-    if step["type"] == "TableEncoder":
-        return node_encoding(step).apply
-    from svmqp.files.models.objects import from_node
-
-    return from_node(step).transform
