@@ -17,7 +17,7 @@ from svmqp import schema
 from svmqp.estimators import inputs
 from svmqp.estimators.exportable import Exportable
 from svmqp.estimators.parameters import calibrates, check_parameters
-from svmqp.estimators.replay import replay_if_small
+from svmqp.estimators.replay import Replay, replay_if_small
 from svmqp.estimators.summary import summary
 from svmqp.kernels.functions import Linear
 from svmqp.model.fitted import Evidence, Fitted
@@ -140,7 +140,7 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
             with using(device_of(X)), self._team(cost) as team:
                 earlier = before.get("_fit") if self.warm_start else None
                 self._keep(self._train(spec, data, team, earlier))
-            self._replay = replay_if_small(spec, data)
+            self._replay: Replay | None = replay_if_small(spec, data)
         except BaseException:  # a fit that fails or is interrupted leaves the estimator as it was
             self.__dict__ = before
             raise

@@ -57,7 +57,7 @@ class Device(NamedTuple):
             return array
         dtype = self.wide if array.dtype == np.float64 else array.dtype
         with self.turn():
-            return self.xp.asarray(np.require(array, dtype, "CW"), device=self.place)
+            return self.xp.asarray(np.require(array, dtype, ["C", "W"]), device=self.place)
 
     def widened(self, array: Any) -> Any:
         return self.xp.astype(array, getattr(self.xp, self.wide.__name__), copy=False)
