@@ -44,7 +44,8 @@ class NotSeparableError(ValueError):
         which = f"the {len(self.rows)} rows [{shown}] (see .rows)" if len(self.rows) else "them"
         super().__init__(
             "The data are not separable in float64 with this kernel: no hard margin fits "
-            f"{which}. Use a finite C, or another kernel."
+            f"{which}. Use a finite C, or another kernel. If one feature dwarfs the others, "
+            "scale the features instead."
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -4,14 +4,14 @@ The solvers are deterministic. The same fit with `max_iter=k` therefore stops wh
 stood after k iterations, and its certificate tells how far that was from the optimum.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from svmqp import tuning
-from svmqp.model.fitted import Fitted
-from svmqp.runtime.arrays import byte_size
-from svmqp.runtime.team import Team
+from svmqp.model.voting import class_pairs
+from svmqp.runtime.arrays import Array, byte_size
 from svmqp.training.fit import fit
 from svmqp.training.spec import FORMULATIONS, Spec
 from svmqp.training.training_set import TrainingSet
@@ -25,9 +25,46 @@ class Replay(NamedTuple):
     spec: Spec
     data: TrainingSet
 
-    def stopped_after(self, iterations: int, team: Team) -> Fitted:
-        plain = self.spec._replace(probability=False, verbose=False, time_limit=None)
-        return fit(plain._replace(max_iter=iterations), self.data, team)
+    @classmethod
+    def of(cls, estimator: Any, X: Any, y: Any, sample_weight: Any) -> Self:
+        spec = estimator._spec()
+        return cls(spec, clone(estimator)._training_set(spec, X, y, sample_weight))
+
+    def histories(self, estimator: Any, stops: int) -> list[Array] | None:
+        """As its `history_`, with up to `stops` steps. None if the fit does not end at its model,
+        for then these are other data. The estimator may be one `pair` of the fit."""
+        with estimator._team() as team:
+
+            def stopped_after(iterations: int) -> Array:
+                spec = self.spec._replace(probability=False, verbose=False, time_limit=None)
+                evidence = fit(spec._replace(max_iter=iterations), self.data, team).evidence
+                assert evidence is not None
+                return evidence.certificates[mine]
+
+            known, mine = estimator._certificates, self._functions_of(estimator)
+            if len(mine) != len(known):
+                return None
+            late = estimator.certificate_.status == "time_limit"
+            end = stopped_after(known["iterations"].max() if late else self.spec.max_iter)
+            objectives = end["dual_objective"], known["dual_objective"]
+            if not (late or np.allclose(*objectives, rtol=self.spec.tol, atol=0)):
+                return None
+            limits = np.unique(np.linspace(1, end["iterations"].max(), stops).round())
+            tables = np.array([stopped_after(int(limit)) for limit in limits])
+
+        histories = []
+        for recorded, steps, last in zip(estimator.history_, tables.T, end, strict=True):
+            rows = np.append(steps, last)[["iterations", "kkt_violation"]].tolist()
+            # A pair that ends early repeats its last row.
+            histories.append(np.array([*recorded[:1], *dict.fromkeys(rows)]))
+        return histories
+
+    def _functions_of(self, estimator: Any) -> Array:
+        if self.data.classes is None:
+            return np.zeros(1, np.intp)
+        has = np.isin(self.data.classes, estimator.classes_)
+        first, second = class_pairs(len(has))
+        return np.flatnonzero(has[first] & has[second])
 
 
 def replay_if_small(spec: Spec, data: TrainingSet) -> Replay | None:

@@ -18,10 +18,33 @@ DIGITS_ACROSS = 8
 
 
 def stages(front_end: Any, image: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw one image after each step of a front-end, or of a fitted pipeline.
+    """Draw one image after each step of a front-end, which turns images into features.
 
     A transformer with a method `stages(image)` shows what happens inside it, and any other shows
     its output. A classifier at the end gives the title.
+
+    Parameters
+    ----------
+    front_end : transformer or Pipeline
+        One front-end, or a fitted pipeline.
+    image : array
+        One picture, or one flat row of square pixels.
+    ax : matplotlib Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The one that was drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from svmqp import plot
+    >>> from svmqp.features import HOG
+    >>> ax = plot.stages(HOG(), load_digits().images[0])
+    >>> ax.child_axes[0].get_title()
+    '1. input'
     """
     steps = (
         [step for _, step in front_end.steps] if isinstance(front_end, Pipeline) else [front_end]
@@ -59,9 +82,34 @@ def mistakes(
     at_most: int = 40,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the images whose `predicted` label is wrong, captioned "true → predicted".
+    """Draw the images that were misread, each captioned "true → predicted".
 
-    `names`, such as file names, go beneath; without them, each image's index does.
+    Parameters
+    ----------
+    images : array or list
+        A stack of pictures, flat rows of square pixels, or a list of pictures of any sizes.
+    labels : array of shape (images,)
+        What each really shows.
+    predicted : array of shape (images,)
+        What the model read.
+    names : sequence, optional
+        What to write beneath each, such as its file's name. By default its index.
+    at_most : int, default=40
+        How many to draw.
+    ax : matplotlib Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The one that was drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from svmqp import plot
+    >>> plot.mistakes(load_digits().images[:3], [0, 1, 2], [0, 7, 2]).get_title()
+    '1 of 3 misread (true → predicted)'
     """
     images = images.to_numpy() if hasattr(images, "to_numpy") else dense(images)
     labels, predicted = column_or_1d(labels), column_or_1d(predicted)

@@ -45,24 +45,32 @@ def training_rows(svm: Any, X: Any, features: int) -> Array:
         raise ValueError(
             "A precomputed kernel cannot be evaluated between the points of a picture."
         )
-    rows = dense(check_array(X, accept_sparse=True, dtype=np.float64))
-    if rows.shape[1] != features:
-        raise ValueError(
-            f"This picture needs {features} feature{'s' * (features > 1)}, but X has "
-            f"{rows.shape[1]}. Fit a model to a projection of X, such as PCA({features})."
-        )
+    rows = plain_rows(X, features)
     if len(rows) != svm.shape_fit_[0]:
-        raise ValueError(f"Pass the {svm.shape_fit_[0]} training rows, not these {len(rows)}.")
+        raise ValueError(
+            f"Pass the {svm.shape_fit_[0]} training rows, not these {len(rows)}."
+            + " A test set goes beside them, as test=(X_test, y_test)." * (features == 2)
+        )
     return rows
 
 
-def _dot_size(count: int) -> float:
+def plain_rows(X: Any, features: int, name: str = "X") -> Array:
+    rows = dense(check_array(X, accept_sparse=True, dtype=np.float64, input_name=name))
+    if rows.shape[1] != features:
+        raise ValueError(
+            f"This picture needs {features} feature{'s' * (features > 1)}, but {name} has "
+            f"{rows.shape[1]}. Fit a model to a projection of X, such as PCA({features})."
+        )
+    return rows
+
+
+def dot_size(count: int) -> float:
     return float(np.clip(INK_FOR_DOTS / count, 3, 24))
 
 
 def mark_rows(ax: Axes, points: Array, tint: str, chosen: Array | slice = slice(None)) -> Any:
     x, y = points[chosen].T
-    return ax.scatter(x, y, s=_dot_size(len(points)), c=tint, linewidths=0, zorder=3)
+    return ax.scatter(x, y, s=dot_size(len(points)), c=tint, linewidths=0, zorder=3)
 
 
 def _faded(count: int) -> float:
@@ -72,7 +80,7 @@ def _faded(count: int) -> float:
 
 def mark_support(ax: Axes, points: Array, support: Array, bounded: Array) -> list[tuple[Any, str]]:
     """Ring the free support vectors and box the bounded ones. Returns their legend entries."""
-    size = 3.2 * _dot_size(len(points)) + 3
+    size = 3.2 * dot_size(len(points)) + 3
     entries = []
     for name, rows, marker, edge, width in (
         ("free", np.setdiff1d(support, bounded), "o", INK, 1.3),

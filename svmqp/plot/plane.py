@@ -1,5 +1,6 @@
 """A classifier of two features: its regions, boundary, margins, support vectors and slacks."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,16 @@ from sklearn.base import is_regressor
 from sklearn.utils import column_or_1d
 
 from svmqp.model.voting import class_pairs, class_scores
-from svmqp.plot.canvas import INK, PLAIN, Axes, axes, colour, legend
-from svmqp.plot.models import mark_rows, mark_slack, mark_support, training_rows, unwrapped
+from svmqp.plot.canvas import GREY, INK, PLAIN, Axes, axes, colour, legend
+from svmqp.plot.models import (
+    dot_size,
+    mark_rows,
+    mark_slack,
+    mark_support,
+    plain_rows,
+    training_rows,
+    unwrapped,
+)
 from svmqp.runtime.arrays import Array, dense
 
 BORDER = 0.1  # around the rows, as a share of their range
@@ -35,21 +44,64 @@ class Grid(NamedTuple):
         return contour_generator(self.x, self.y, field).lines(level)  # type: ignore[return-value]
 
 
-def boundary(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Draw a classifier or a one-class model over its training rows X, (n, 2), and labels y.
+class HeldOut(NamedTuple):
+    """A test set."""
 
-    Free support vectors lie on a margin. Bounded ones have slack, drawn as a line to their class's
-    margin. With several classes, a row is bounded if it is so in any pair.
-    `model` may be a pipeline or a search that ends in the SVM.
+    points: Array
+    labels: Array | None
+    predicted: Array
+
+
+def boundary(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    test: tuple[Any, Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a classifier of two features: its boundary, margins, support vectors and slacks.
+
+    A free support vector lies on a margin. A bounded one falls short of it, by a slack that is
+    drawn as a line. With several classes, a row is bounded if it is so in any pair.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `SVM`, `NuSVC` or `OneClassSVM`, or a pipeline or search that ends in one.
+    X : array, data frame or sparse matrix of shape (rows, 2)
+        The training rows, in the order of the fit.
+    y : array of shape (rows,)
+        Their classes. A one-class model needs none.
+    test : tuple, optional
+        `(X_test, y_test)`: other rows, drawn as triangles, with a cross on each that the model
+        gets wrong. For a one-class model, y_test is +1 for inside and −1 for outside, or None.
+    ax : matplotlib Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The one that was drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from svmqp import SVM, plot
+    >>> X, y = make_moons(100, noise=0.2, random_state=0)
+    >>> model = SVM(C=10).fit(X[:70], y[:70])
+    >>> ax = plot.boundary(model, X[:70], y[:70], test=(X[70:], y[70:]))
     """
     svm, prepare = unwrapped(model, X)
     if is_regressor(svm):
         raise TypeError("A regression has no boundary: draw it with plot.tube.")
     points = training_rows(svm, X, features=2)
     labels = _labels(svm, y, len(points)) if hasattr(svm, "classes_") else None
+    held_out = None if test is None else _test_set(svm, prepare, X, test)
 
     ax = axes(ax)
-    low, high = points.min(axis=0), points.max(axis=0)
+    shown = points if held_out is None else np.vstack([points, held_out.points])
+    low, high = shown.min(axis=0), shown.max(axis=0)
     spare = BORDER * np.where(high > low, high - low, 1)
     low, high = low - spare, high + spare
     xs, ys = np.meshgrid(*np.linspace(low, high, RESOLUTION).T)
@@ -61,6 +113,8 @@ def boundary(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Ax
         entries = _one_class(ax, svm, grid, points)
     else:
         entries = _classes(ax, svm, grid, points, labels, unit=np.ones(2) if alike else spare)
+    if held_out is not None:
+        entries += _mark_test_set(ax, held_out, getattr(svm, "classes_", [1, -1]), len(shown))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal" if alike else "auto")
     if hasattr(X, "columns"):
         ax.set_xlabel(str(X.columns[0]), **PLAIN)
@@ -76,6 +130,37 @@ def _labels(svm: Any, y: Any, count: int) -> Array:
     if len(labels) != count or not np.isin(svm.classes_, labels).all():
         raise ValueError(f"y must be the {count} training labels, of {svm.classes_.tolist()}.")
     return labels
+
+
+def _test_set(svm: Any, prepare: Callable[[Array], Any], X: Any, test: Any) -> HeldOut:
+    if not isinstance(test, tuple | list) or len(test) != 2:
+        raise ValueError("test must be a pair: (X_test, y_test).")
+    rows, labels = test
+    if hasattr(X, "columns") and hasattr(rows, "columns") and list(X.columns) != list(rows.columns):
+        raise ValueError(f"The test set has the columns {list(rows)}, but X has {list(X)}.")
+    points = plain_rows(rows, features=2, name="the test set")
+    if labels is not None:
+        labels, known = column_or_1d(labels), list(getattr(svm, "classes_", np.array([1, -1])))
+        if len(labels) != len(points) or not set(labels) <= set(known):
+            raise ValueError(
+                f"The test set needs {len(points)} labels, each one of {np.array(known).tolist()}."
+            )
+    return HeldOut(points, labels, svm.predict(prepare(points)))
+
+
+def _mark_test_set(ax: Axes, test: HeldOut, classes: Any, crowd: int) -> Entries:
+    """Triangles in the colours of their classes; without labels, of the predicted ones."""
+    labels, size = test.predicted if test.labels is None else test.labels, 2 * dot_size(crowd)
+    tint = {name: colour(k) for k, name in enumerate(classes)}
+    style: dict[str, Any] = {"marker": "^", "s": size, "edgecolors": "white", "linewidths": 0.5}
+    ax.scatter(*test.points.T, c=[tint[name] for name in labels], zorder=6, gid="test", **style)
+    entries = [(ax.scatter([], [], c=GREY, **style), f"test rows ({len(labels):,})")]
+    if test.labels is not None:
+        wrong = test.points[test.labels != test.predicted]
+        crosses = ax.scatter(*wrong.T, s=size, c=INK, marker="x", linewidths=1, zorder=7)
+        crosses.set_gid("wrong")
+        entries.append((crosses, f"wrong ({len(wrong):,}, {len(wrong) / len(labels):.1%})"))
+    return entries
 
 
 def _classes(ax: Axes, svm: Any, grid: Grid, points: Array, labels: Array, unit: Array) -> Entries:

@@ -14,8 +14,27 @@ LIGHT_FROM = 0.6  # of the colour scale: from there on it needs dark figures
 def search_map(search: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the cross-validated score at each C and gamma, and frame the best.
 
-    `search` is a fitted `SVMCV`, `SVRCV` or `GridSearchCV`, of an SVM or a pipeline. If it
-    varied other parameters too, a cell shows the best score over them.
+    Parameters
+    ----------
+    search : estimator
+        A fitted `SVMCV`, `SVRCV` or `GridSearchCV`, of an SVM or a pipeline. If it varied other
+        parameters too, a cell shows the best score over them.
+    ax : matplotlib Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The one that was drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from svmqp import SVMCV, plot
+    >>> X, y = make_moons(100, noise=0.2, random_state=0)
+    >>> ax = plot.search_map(SVMCV(Cs=[10], gammas=[0.001, 1, 1000]).fit(X, y))
+    >>> ax.get_title().endswith("at C = 10, gamma = 1")
+    True
     """
     results = getattr(search, "cv_results_", {})
     if "mean_test_score" not in results:

@@ -12,10 +12,34 @@ from svmqp.runtime.arrays import dense
 
 
 def tube(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw f(x) ± ε over the training rows X, (n, 1), and targets y.
+    """Draw a regression on one feature, with its tube f(x) ± ε.
 
     Rows inside the tube cost nothing. Free support vectors lie on its edge, and bounded ones
-    outside, with a line for their slack. `model` may be a pipeline or a search.
+    outside, with a line for their slack.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `SVR` or `NuSVR`, or a pipeline or search that ends in one.
+    X : array, data frame or sparse matrix of shape (rows, 1)
+        The training rows, in the order of the fit.
+    y : array of shape (rows,)
+        Their targets.
+    ax : matplotlib Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The one that was drawn on.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from svmqp import SVR, plot
+    >>> X = np.linspace(0, 6, 40)[:, None]
+    >>> y = np.sin(X[:, 0])
+    >>> ax = plot.tube(SVR().fit(X, y), X, y)
     """
     svm, prepare = unwrapped(model, X)
     if not is_regressor(svm):

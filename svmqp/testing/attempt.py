@@ -15,6 +15,7 @@ import numpy as np
 from svmqp.runtime.arrays import Array, dense
 
 SAYS_INSEPARABLE = re.compile("separab|unbounded|infeasible", re.IGNORECASE)
+SLIPS = NameError, AttributeError, ImportError, TypeError, LookupError  # these may quote any name
 POLL_SECONDS = 0.05  # on Windows, Ctrl-C cannot end a wait for a thread
 STOP_SECONDS = 1.0  # that a solver gets to leave a library call; then it is left behind
 FORMS = "alpha, (alpha, b), (alpha, w, b), or a dict with those names"
@@ -34,7 +35,8 @@ class Attempt:
     def says_inseparable(self) -> bool:
         """By an exception or a cvxopt status that says so, or by None in the place of alpha."""
         if self.raised is not None:
-            return bool(SAYS_INSEPARABLE.search(described(self.raised)))
+            meant = not isinstance(self.raised, SLIPS)
+            return meant and bool(SAYS_INSEPARABLE.search(described(self.raised)))
         if isinstance(self.returned, Mapping) and "infeasible" in str(self.returned.get("status")):
             return True
         return _parts(self.returned)[0] is None

@@ -1,8 +1,10 @@
 """The pictures are checked through what they draw, against the model's own numbers."""
 
+import pickle
 import subprocess
 import sys
 import warnings
+import weakref
 
 import numpy as np
 import pytest
@@ -100,6 +102,22 @@ def test_a_search_over_a_pipeline_on_a_table_is_drawn_in_the_tables_units(ax):
     assert set(AWKWARD[:2]) <= set(texts(ax))
 
 
+def test_a_test_set_is_drawn_with_its_mistakes(ax):
+    rows, labels = make_moons(50, noise=0.5, random_state=1)
+    model = make_pipeline(StandardScaler(), SVM()).fit(X, AWKWARD[Y])
+    plot.boundary(model, X, AWKWARD[Y], test=(rows, AWKWARD[labels]), ax=ax)
+    wrong = make_pipeline(StandardScaler(), SVC()).fit(X, Y).predict(rows) != labels
+    assert as_set(drawn(ax, "test")) == as_set(rows)
+    assert as_set(drawn(ax, "wrong")) == as_set(rows[wrong]) != set()
+    assert f"wrong ({wrong.sum()}, {wrong.mean():.1%})" in texts(ax)
+    assert ax.get_ylim()[0] < rows[:, 1].min() < X[:, 1].min()
+
+
+def test_a_test_set_without_labels(ax):
+    plot.boundary(OneClassSVM().fit(X), X, test=(X[:5] + 1, None), ax=ax)
+    assert as_set(drawn(ax, "test")) == as_set(X[:5] + 1)
+
+
 def test_one_class_on_sparse_rows(ax):
     model = OneClassSVM(nu=0.2).fit(csr_array(X))
     plot.boundary(model, csr_array(X), ax=ax)
@@ -126,6 +144,53 @@ def test_convergence_has_a_line_for_each_pair(ax, classes, label):
     assert all(0 < line.get_ydata()[-1] <= 1e-3 < line.get_ydata()[0] for line in lines)
     assert limit.get_ydata()[0] == 1e-3
     assert label in texts(ax)
+
+
+@pytest.mark.parametrize("solver", ["qp", "smo"])
+@pytest.mark.parametrize("kind", [SVM, NuSVC, SVR, OneClassSVM])
+def test_a_small_fit_is_drawn_step_by_step(ax, kind, solver):
+    model = kind(solver=solver).fit(X, Y)
+    steps, violations = plot.convergence(model, ax=ax).lines[0].get_xydata().T
+    assert len(set(steps)) >= min(20, model.certificate_.iterations) > 5
+    assert (steps[0], steps[-1]) == (0, model.certificate_.iterations)
+    middle = len(steps) // 2
+    with warnings.catch_warnings(action="ignore"):
+        stopped = kind(solver=solver, max_iter=int(steps[middle])).fit(X, Y)
+    assert violations[middle] == stopped.certificate_.kkt_violation
+
+
+def test_a_loaded_model_needs_its_data_for_the_steps(ax):
+    weight = 1 + np.arange(80) % 2
+    model = make_pipeline(StandardScaler(), SVM()).fit(X, Y, svm__sample_weight=weight)
+    loaded = pickle.loads(pickle.dumps(model))
+    for arguments in [model], [loaded, X, Y, weight], [loaded]:
+        plot.convergence(*arguments, ax=ax)
+    kept, given, bare = ax.lines[::2]
+    np.testing.assert_array_equal(kept.get_xydata(), given.get_xydata())
+    assert (bare.get_linestyle(), "pass the training data" in ax.get_title()) == ("None", True)
+    with pytest.raises(ValueError, match="do not lead to this model"):
+        plot.convergence(loaded, X, Y, ax=ax)
+
+
+def test_rows_that_changed_after_the_fit_are_not_replayed(ax):
+    rows = X.copy()
+    model = SVM().fit(rows, Y)
+    rows[:, 0] = 0
+    assert len(plot.convergence(model, ax=ax).lines[0].get_xdata()) == len(model.history_[0])
+
+
+def test_a_small_fit_keeps_no_large_array_alive():
+    whole = np.resize(X, (10**6, 2)).copy()
+    model, alive = SVM().fit(whole[:80], Y), weakref.ref(whole)
+    del whole
+    assert (alive(), model.fit_status_) == (None, 0)
+
+
+def test_one_pair_has_its_line_of_the_whole_fit(ax):
+    model = SVM(solver="qp").fit(DIGITS.data[:60], DIGITS.target[:60] % 3)
+    whole = plot.convergence(model, ax=ax).lines[2].get_xydata()
+    alone = plot.convergence(model.pair(1, 2), ax=ax).lines[-2].get_xydata()
+    np.testing.assert_array_equal(alone[:-1], whole[:-1])
 
 
 def test_the_map_of_a_grid_search(ax):
@@ -207,6 +272,8 @@ def test_no_mistakes(ax):
         (lambda: plot.boundary(SVM().fit(X, Y), X, Y + 1), ValueError, "80 training labels"),
         (lambda: plot.boundary(SVM().fit(X, Y), X[:9], Y[:9]), ValueError, "80 training rows"),
         (lambda: plot.boundary(SVM().fit(X[:, :1], Y), X[:, :1], Y), ValueError, "2 features"),
+        (lambda: plot.boundary(SVM().fit(X, Y), X, Y, test=X), ValueError, "must be a pair"),
+        (lambda: plot.boundary(SVM().fit(X, Y), X, Y, test=(X, Y + 1)), ValueError, "each one of"),
         (lambda: plot.boundary(SVR().fit(X, Y), X, Y), TypeError, "plot.tube"),
         (lambda: plot.tube(SVM().fit(X, Y), X, Y), TypeError, "plot.boundary"),
         (lambda: plot.tube(SVR().fit(X, Y), X, Y), ValueError, "1 feature, but X has 2"),
