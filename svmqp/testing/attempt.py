@@ -44,43 +44,48 @@ class Attempt:
 
 def attempt(solver: Callable[[Any], Any], problem: Any, time_limit: float | None) -> Attempt:
     """Under a time limit the solver gets a thread of its own. Only Ctrl-C gets out of here."""
-    outcome, started = Attempt(), time.perf_counter()
+    # Not `Thread.is_alive`: after Ctrl-C in a `join`, that is false for a thread that still runs.
+    outcome, ended = Attempt(), threading.Event()
 
     def run() -> None:
+        started = time.perf_counter()
         try:
             outcome.returned = solver(problem)
         except BaseException as error:  # sys.exit() too
             outcome.raised = error
         outcome.seconds = time.perf_counter() - started
+        ended.set()
 
     if time_limit is None:
         run()
-    elif not _ends_in_time(run, time_limit):
-        return Attempt(None, OutOfTime(), time_limit)
+    else:
+        thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
+        try:
+            thread.start()
+            if not _wait(ended, time_limit):
+                return Attempt(None, OutOfTime(), time_limit)
+        finally:
+            if _wait(ended, STOP_SECONDS, lambda: _interrupt(thread)):
+                thread.join()
     if isinstance(outcome.raised, KeyboardInterrupt):
         raise outcome.raised
     return outcome
 
 
-def _ends_in_time(work: Callable[[], None], seconds: float) -> bool:
-    thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
+def _wait(
+    ended: threading.Event, seconds: float, meanwhile: Callable[[], Any] = lambda: None
+) -> bool:
+    deadline = time.perf_counter() + seconds
+    while not ended.is_set() and time.perf_counter() < deadline:
+        meanwhile()
+        ended.wait(POLL_SECONDS)
+    return ended.is_set()
 
-    def wait(seconds: float, meanwhile: Callable[[], Any]) -> bool:
-        deadline = time.perf_counter() + seconds
-        while thread.is_alive() and time.perf_counter() < deadline:
-            meanwhile()
-            thread.join(POLL_SECONDS)
-        return not thread.is_alive()
 
-    def interrupt() -> None:  # the one way that CPython has to raise in another thread
-        target = ctypes.c_ulong(thread.ident or 0)
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(target, ctypes.py_object(OutOfTime))
-
-    try:
-        thread.start()
-        return wait(seconds, lambda: None)
-    finally:
-        wait(STOP_SECONDS, interrupt)
+def _interrupt(thread: threading.Thread) -> None:
+    """The one way that CPython has to raise in another thread."""
+    target = ctypes.c_ulong(thread.ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(target, ctypes.py_object(OutOfTime))
 
 
 def described(error: BaseException) -> str:
