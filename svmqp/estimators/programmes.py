@@ -55,9 +55,9 @@ class Posed(NamedTuple):
     def in_users_order(self) -> "Posed":
         """For the matrices alone: a group is then a list of variables, and no slice."""
         problem, order = self.problem, self.place.argsort()
-        arrays = (a[order] for a in (problem.row, problem.sign, problem.cap, problem.target))
+        arrays = {name: getattr(problem, name)[order] for name in ("row", "sign", "cap", "target")}
         groups: Any = tuple(self.place[group] for group in problem.groups)
-        problem = Problem(*arrays, groups, problem.totals)  # type: ignore[call-arg]
+        problem = replace(problem, groups=groups, **arrays)
         return self._replace(problem=problem, place=self.place[order])
 
 

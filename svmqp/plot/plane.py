@@ -153,13 +153,14 @@ def _mark_test_set(ax: Axes, test: HeldOut, classes: Any, crowd: int) -> Entries
     labels, size = test.predicted if test.labels is None else test.labels, 2 * dot_size(crowd)
     tint = {name: colour(k) for k, name in enumerate(classes)}
     style: dict[str, Any] = {"marker": "^", "s": size, "edgecolors": "white", "linewidths": 0.5}
-    ax.scatter(*test.points.T, c=[tint[name] for name in labels], zorder=6, gid="test", **style)
+    x, y = test.points.T
+    ax.scatter(x, y, c=[tint[name] for name in labels], zorder=6, gid="test", **style)
     entries = [(ax.scatter([], [], c=GREY, **style), f"test rows ({len(labels):,})")]
     if test.labels is not None:
-        wrong = test.points[test.labels != test.predicted]
-        crosses = ax.scatter(*wrong.T, s=size, c=INK, marker="x", linewidths=1, zorder=7)
+        wrong = test.labels != test.predicted
+        crosses = ax.scatter(x[wrong], y[wrong], s=size, c=INK, marker="x", linewidths=1, zorder=7)
         crosses.set_gid("wrong")
-        entries.append((crosses, f"wrong ({len(wrong):,}, {len(wrong) / len(labels):.1%})"))
+        entries.append((crosses, f"wrong ({wrong.sum():,}, {wrong.mean():.1%})"))
     return entries
 
 

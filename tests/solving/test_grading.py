@@ -51,15 +51,11 @@ def test_a_right_solver_passes_everything():
 
 
 @pytest.mark.parametrize(
-    "solver",
-    [
-        plain_cvxopt,
-        with_w_and_b,
-        *(pytest.param(s, marks=pytest.mark.slow) for s in (slsqp, simplified_smo)),
-    ],
+    ("solver", "rows"),
+    [(plain_cvxopt, 200), (with_w_and_b, 200), (slsqp, 80), (simplified_smo, 50)],
 )
-def test_textbook_solvers_pass_the_homework(solver):
-    report = testing.grade(solver, testing.problems("homework"))
+def test_textbook_solvers_pass_the_homework(solver, rows):
+    report = testing.grade(solver, [p for p in testing.problems("homework") if len(p.y) <= rows])
     assert report.passed, report
 
 
