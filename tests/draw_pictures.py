@@ -9,7 +9,7 @@ import matplotlib
 from PIL import Image
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-COLOURS = 128  # a palette makes the files a third of the size
+COLOURS = 256  # a palette keeps the files small
 
 if __name__ == "__main__":
     matplotlib.use("agg")

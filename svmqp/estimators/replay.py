@@ -4,6 +4,7 @@ The solvers are deterministic. The same fit with `max_iter=k` therefore stops wh
 stood after k iterations, and its certificate tells how far that was from the optimum.
 """
 
+import time
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,12 +12,15 @@ from sklearn.base import clone
 
 from svmqp import tuning
 from svmqp.model.voting import class_pairs
-from svmqp.runtime.arrays import Array, byte_size
+from svmqp.runtime.arrays import TINY, Array, byte_size
+from svmqp.runtime.compiler import seconds_compiling
 from svmqp.training.fit import fit
 from svmqp.training.spec import FORMULATIONS, Spec
 from svmqp.training.training_set import TrainingSet
 
 KEPT_BYTES = 2**22  # of X, that a model may keep alive: 600 MNIST digits in float64
+STOPS = 4, 40  # the fewest and the most: enough for a curve
+PATIENCE = 10  # seconds: each stop costs up to one fit, so a slow fit gets fewer
 
 
 class Replay(NamedTuple):
@@ -30,8 +34,8 @@ class Replay(NamedTuple):
         spec = estimator._spec()
         return cls(spec, clone(estimator)._training_set(spec, X, y, sample_weight))
 
-    def histories(self, estimator: Any, stops: int) -> list[Array] | None:
-        """As its `history_`, with up to `stops` steps. None if the fit does not end at its model,
+    def histories(self, estimator: Any) -> list[Array] | None:
+        """As its `history_`, with the steps between. None if the fit does not end at its model,
         for then these are other data. The estimator may be one `pair` of the fit."""
         with estimator._team() as team:
 
@@ -44,19 +48,22 @@ class Replay(NamedTuple):
             known, mine = estimator._certificates, self._functions_of(estimator)
             if len(mine) != len(known):
                 return None
-            late = estimator.certificate_.status == "time_limit"
+            late, started = estimator.certificate_.status == "time_limit", time.time()
             end = stopped_after(known["iterations"].max() if late else self.spec.max_iter)
             objectives = end["dual_objective"], known["dual_objective"]
             if not (late or np.allclose(*objectives, rtol=self.spec.tol, atol=0)):
                 return None
+            seconds = max(time.time() - started - seconds_compiling(started), TINY)
+            stops = int(np.clip(PATIENCE / seconds, *STOPS))
             limits = np.unique(np.linspace(1, end["iterations"].max(), stops).round())
             tables = np.array([stopped_after(int(limit)) for limit in limits])
 
         histories = []
         for recorded, steps, last in zip(estimator.history_, tables.T, end, strict=True):
             rows = np.append(steps, last)[["iterations", "kkt_violation"]].tolist()
+            start = recorded[: 0 if estimator.warm_start else 1]  # a replay starts from scratch
             # A pair that ends early repeats its last row.
-            histories.append(np.array([*recorded[:1], *dict.fromkeys(rows)]))
+            histories.append(np.array([*start, *dict.fromkeys(rows)]))
         return histories
 
     def _functions_of(self, estimator: Any) -> Array:

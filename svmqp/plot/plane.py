@@ -24,6 +24,7 @@ from svmqp.runtime.arrays import Array, dense
 BORDER = 0.1  # around the rows, as a share of their range
 MOST_OBLONG = 3  # the ratio of the two ranges up to which both axes have one scale
 RESOLUTION = 300
+FADED = 0.3  # the opacity of the training rows behind a test set
 BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.6, "zorder": 5}
 MARGIN: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 5}
 Entries = list[tuple[Any, Any]]
@@ -114,6 +115,9 @@ def boundary(
     else:
         entries = _classes(ax, svm, grid, points, labels, unit=np.ones(2) if alike else spare)
     if held_out is not None:
+        for marks, _ in entries:
+            if marks.get_gid() not in ("boundary", "margins"):
+                marks.set_alpha(FADED * (marks.get_alpha() or 1))
         entries += _mark_test_set(ax, held_out, getattr(svm, "classes_", [1, -1]), len(shown))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal" if alike else "auto")
     if hasattr(X, "columns"):

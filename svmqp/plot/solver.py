@@ -11,7 +11,6 @@ from svmqp.plot.models import unwrapped
 from svmqp.runtime.arrays import EPS, Array
 
 NAMED_AT_MOST = 10
-STOPS = 40  # at which a fit is replayed: enough for a curve, and each costs up to one fit
 EXACT = 1e-10  # a violation below this is rounding
 FEW_ROUNDS = 5  # a history with no more rows says nothing of the way between them
 
@@ -58,14 +57,14 @@ def convergence(
     if not sum(map(len, histories)):
         raise ValueError("This model has no history of its fit: fit it again to draw one.")
     if X is not None:
-        steps = Replay.of(svm, prepare(X), y, sample_weight).histories(svm, STOPS)
+        steps = Replay.of(svm, prepare(X), y, sample_weight).histories(svm)
         if steps is None:
             raise ValueError(
                 "These data do not lead to this model. Pass the X, y and sample_weight of its fit."
             )
     else:
         kept = getattr(svm, "_replay", None)
-        steps = None if kept is None else kept.histories(svm, STOPS)
+        steps = None if kept is None else kept.histories(svm)
     is_bare = steps is None and max(map(len, histories)) <= FEW_ROUNDS
 
     ax = axes(ax, size=(6.8, 4))

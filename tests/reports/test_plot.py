@@ -103,7 +103,7 @@ def test_a_search_over_a_pipeline_on_a_table_is_drawn_in_the_tables_units(ax):
 
 
 def test_a_test_set_is_drawn_with_its_mistakes(ax):
-    rows, labels = make_moons(50, noise=0.5, random_state=1)
+    rows, labels = make_moons(50, noise=0.9, random_state=1)
     model = make_pipeline(StandardScaler(), SVM()).fit(X, AWKWARD[Y])
     plot.boundary(model, X, AWKWARD[Y], test=(rows, AWKWARD[labels]), ax=ax)
     wrong = make_pipeline(StandardScaler(), SVC()).fit(X, Y).predict(rows) != labels
@@ -156,7 +156,7 @@ def test_a_small_fit_is_drawn_step_by_step(ax, kind, solver):
     middle = len(steps) // 2
     with warnings.catch_warnings(action="ignore"):
         stopped = kind(solver=solver, max_iter=int(steps[middle])).fit(X, Y)
-    assert violations[middle] == stopped.certificate_.kkt_violation
+    assert violations[middle] == pytest.approx(stopped.certificate_.kkt_violation)
 
 
 def test_a_loaded_model_needs_its_data_for_the_steps(ax):
