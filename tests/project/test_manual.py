@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from command_line import run
 
 pytestmark = pytest.mark.slow
 
@@ -33,6 +34,8 @@ def _in_a_folder_with_handwriting(tmp_path, in_empty_folder, drawing):
         "tuning",
         "linear",
         "tables",
+        "files",
+        "migrating",
         "production",
         "testing-solvers",
         "../README",
@@ -46,6 +49,16 @@ def test_the_code_of_a_page(page, capsys):
         exec(code, names)
         printed = capsys.readouterr().out
         assert printed == output or not output
+
+
+def test_the_first_steps_on_the_command_line():
+    def to_six_places(text):
+        return re.sub(r"(\.\d{6})\d+", r"\1", text)
+
+    page = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+    exec(re.search(r'python -c "(.*)"', page)[1], {})
+    command, output = re.search(r"```console\n\$ svmqp (.*?)\n(.*?)```", page, re.DOTALL).groups()
+    assert to_six_places(run(command)) == to_six_places(output)
 
 
 @pytest.mark.parametrize(
