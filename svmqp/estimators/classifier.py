@@ -4,12 +4,11 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from svmqp.estimators import inputs
-from svmqp.estimators.base import BaseSVM
+from svmqp.estimators.base import BaseSVM, ClassifierMixin, where_X_is
 from svmqp.estimators.parameters import calibrates
 from svmqp.estimators.programmes import Programmes
 from svmqp.model.fitted import Fitted
@@ -118,6 +117,7 @@ class BaseClassifier(ClassifierMixin, Programmes, BaseSVM):
         return self._apply(Fitted.probabilities, X)
 
     @available_if(wants_probabilities)
+    @where_X_is
     def predict_log_proba(self, X: Any) -> Array:
         """The natural logarithm of `predict_proba`.
 

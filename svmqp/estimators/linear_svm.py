@@ -6,10 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin, RegressorMixin
 
 from svmqp.estimators import inputs
-from svmqp.estimators.base import Estimator, public, store
+from svmqp.estimators.base import ClassifierMixin, Estimator, RegressorMixin, public, store
 from svmqp.estimators.glossary import documented_linear
 from svmqp.estimators.parameters import check_linear_parameters
 from svmqp.estimators.programmes import Programmes

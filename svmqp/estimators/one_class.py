@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from svmqp.estimators import inputs
-from svmqp.estimators.base import BaseSVM, public, store
+from svmqp.estimators.base import BaseSVM, public, store, where_X_is
 from svmqp.estimators.glossary import documented
 from svmqp.estimators.programmes import Programmes
 from svmqp.model.fitted import Fitted
@@ -93,6 +93,7 @@ class OneClassSVM(OutlierMixin, Programmes, BaseSVM):
         """
         return self._apply(Fitted.decisions, X)[:, 0]
 
+    @where_X_is
     def score_samples(self, X: Any) -> Array:
         """How usual each row is: `decision_function` plus `offset_`.
 

@@ -3,10 +3,8 @@
 import warnings
 from typing import Any
 
-from sklearn.base import RegressorMixin
-
 from svmqp.estimators import inputs
-from svmqp.estimators.base import BaseSVM, public, store
+from svmqp.estimators.base import BaseSVM, RegressorMixin, public, store
 from svmqp.estimators.glossary import documented
 from svmqp.estimators.programmes import Programmes
 from svmqp.model.fitted import Fitted

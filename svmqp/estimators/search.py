@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from svmqp import schema
 from svmqp.estimators import inputs
-from svmqp.estimators.base import public, store, with_kernel_tags
+from svmqp.estimators.base import ClassifierMixin, RegressorMixin, public, store, with_kernel_tags
 from svmqp.estimators.classifier import wants_probabilities
 from svmqp.estimators.exportable import Exportable
 from svmqp.estimators.folds import Scorer, split
@@ -26,6 +26,7 @@ from svmqp.estimators.parameters import axis, check_parameters, kernel_list
 from svmqp.estimators.regression import SVR
 from svmqp.estimators.svm import SVM
 from svmqp.runtime.arrays import Array
+from svmqp.runtime.device import device_of, to_host, using
 from svmqp.training.cross_validation import Folds
 from svmqp.training.training_set import training_set
 
@@ -118,8 +119,9 @@ class BaseSearch(Exportable, BaseEstimator):
         shared = {name: value for name, value in self.get_params(False).items() if name not in own}
         choices = [{"kernel": k} for k in kernel_list(self.kernel)] if "kernel" in own else [{}]
         bases = [self._base(**shared, **choice) for choice in choices]
-        for_splitter = self._routed(sample_weight, groups, metadata)
-        results = self._search(bases, X, y, sample_weight, for_splitter)
+        for_splitter = self._routed(sample_weight, to_host(groups), metadata)
+        with using(device_of(X)):
+            results = self._search(bases, X, y, sample_weight, for_splitter)
         best = results["params"][results["rank_test_score"].argmin()]
         winner = self._base(**shared, **best).fit(X, y, sample_weight)
         self._report(results)
