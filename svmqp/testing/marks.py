@@ -83,7 +83,7 @@ class Report:
         return {result.name: result for result in self.results}[name]
 
     def __repr__(self) -> str:
-        width = max(len(_cells(result)[0]) for result in self.results) + 2
+        width = max(len(HEADINGS[0]), *(len(result.name) for result in self.results)) + 2
         layout = f"  {{:<{width}}}{{:<8}}{{:>9}}  {{}}"
         lines = [layout.format(*HEADINGS)]
         for tier, results in self._by_tier().items():

@@ -160,5 +160,5 @@ def test_a_pickle_of_the_first_release_says_what_to_do(name):
 
 
 def test_help_and_source_are_still_found():
-    assert "the price of a unit of slack" in pydoc.render_doc(SVM)
+    assert "The price of a unit of slack" in pydoc.render_doc(SVM)
     assert "six_matrices" in inspect.getsource(SVM.dual_qp)
