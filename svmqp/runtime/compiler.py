@@ -131,6 +131,12 @@ def subroutine(function: Callable[..., Any]) -> Any:
     return compiled(function, _REORDER, _nrt=False, no_cpython_wrapper=True)
 
 
+def inlined(function: Callable[..., Any], reorder: bool = True) -> Any:
+    """Like `subroutine`, for one so short that handing it its arrays would outlast its work."""
+    fastmath = _REORDER if reorder else ("contract",)
+    return compiled(function, fastmath, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+
+
 def lapack_routine(name: str, arguments: int) -> Any:
     """One of SciPy's, for compiled code to call with the addresses of its arguments."""
     if not COMPILING:
