@@ -3,6 +3,7 @@
 import copy
 import traceback
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +77,7 @@ def grade(
             outcome = attempt(solver, copy.deepcopy(problem), time_limit)
             # At once, for a solver may use the same array again for its next answer.
             marked.append((problem, outcome.seconds, *_mark(problem, outcome, tol)))
-            progress.advance(problem.name.__str__, 1)
+            progress.advance(partial(str, problem.name))
 
     # A function that lacks its `return` also gives None. That is no insight.
     claims = [claim for problem, _, claim, _ in marked if problem.solvable and np.inf == problem.C]

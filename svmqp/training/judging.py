@@ -114,9 +114,9 @@ def best_intercepts(sign: Array, cap: Array, kinks: Array, total: float = 0.0) -
     return kinks[order].take(flat, mode="clip")
 
 
-def finite_caps(problem_cap: Array, alpha: Array) -> Array:
+def finite_caps(cap: Array, alpha: Array) -> Array:
     """A hard margin is a soft one whose C no α reaches."""
-    return np.where(problem_cap < np.inf, problem_cap, alpha.sum() or 1)
+    return np.where(cap < np.inf, cap, alpha.sum() or 1)
 
 
 def _shortfall(problem: Problem, alpha: Array, f: Array) -> tuple[Array, float]:
