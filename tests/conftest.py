@@ -2,9 +2,17 @@ import os
 from pathlib import Path
 
 import internals
+import joblib
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+MOST_WORKERS = 4  # each loads TensorFlow, and compiles what the others have not yet
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite is shared among the cores. Tests that you name run in this process."""
+    whole = config.args_source == pytest.Config.ArgsSource.TESTPATHS
+    return min(joblib.cpu_count(), MOST_WORKERS) if whole else 0
 
 
 def existing(path):
