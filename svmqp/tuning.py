@@ -90,7 +90,8 @@ CONVERTED_VALUES = 2**18  # entries of X in one task that converts or checks the
 HELD_VARIABLES = 512  # up to here all of K costs less than the rounds that would spare part of it
 HELD_COST = 2**28  # and so does a K that is this cheap
 LAZY_VARIABLES = 2048  # the same for a K whose rows SMO computes as it needs them
-MOST_FREE = 2048  # free variables in a block; doubled if progress is slow
+ALL_FREE = 4096  # up to here a block takes all free variables, which spares many rounds
+MOST_FREE = 2048  # that it takes of more
 FIRST_VIOLATORS = 128  # in a block, of those that would rise and of those that would fall
 FEWEST_VIOLATORS = 64  # fewer make rounds too short for their overhead
 MOST_VIOLATORS = (128, 256, 512)  # if the block is factorised, computed in full, or on demand
@@ -98,16 +99,25 @@ MOST_VIOLATORS_WHEN_SLOW = 1024  # what those double towards while progress is s
 VIOLATORS_PER_FREE = 1 / 3  # that a factorised block may take beyond that
 NEAR_VIOLATORS = 32  # variables that join a block though they do not violate yet
 SPREAD_SHARE = (0.1, 0.8)  # the least and the most of the violators that are not the worst
+WORST_FREE_SHARE = 1 / 4  # of a block's free variables, where it cannot take them all
 COARSE_DEPTH = 1 / 8  # of the violation, left in a block while other rows will pull it away
 FINE_DEPTH = 1 / 200  # and when few others violate
+CROWD = 4096  # violators: so many take several rounds, and their typical pull is a safe guide
+CROWD_DEPTH = 1 / 3  # left in a block then; at a half, the rounds become too many
+CROWD_REACH = 2  # times the typical pull: of the rows that will move, one in 30 is farther
+WEAK_PULL = 0.06  # of the violation: a row that pulls less would not move in such a block
 ROUND_OVERHEAD = 10**6  # kernel values that take as long as a round's Python
 TOLERANCE_SHARE = 0.6  # of the tolerance that an engine aims at, which often saves a round
 PATIENCE = 12  # rounds in which the violation should halve
 SETTLED_VARIABLES = 64  # fewer changes of bound in that many rounds mean that the engine is stuck
 SHRINK_AFTER = 2  # rounds, before which the margin has not taken shape
 SHRINK_DISTANCE = 16  # times the tolerance: nearer than this, the end comes sooner without
+CROWD_DISTANCE = 4  # the same for a crowd, whose violation falls slowly
+SHRINK_VIOLATION = 1  # half that of a classifier at α = 0; above it, only a crowd is shrunk
+EARLY_SHRINK_DEPTH = 1 / 32  # of the violation, left in a shrunk crowd until the rest is looked at
 SHRINK_SHARE = 0.3  # of the variables: shrinking to more saves less than it costs
 RECOMPUTE_RATIO = 2  # how much more may have been added to g than it now holds
+GAP_SHARE = 1 / 2  # of a fit's time, that closes the duality gap; the rest lowers the violation
 GRACE_SECONDS = 0.25  # past `time_limit`, in which a fit may still make its model usable
 
 # Engines
@@ -142,12 +152,13 @@ LOCAL_ATTEMPTS = 8  # turns of SMO and the polish on an indefinite kernel
 POLISHED_SMO = 1 / 100  # of tol: a finer SMO leaves the polish fewer bounds to find
 CONVEXITY_ROWS = (32, 1000)  # that a kernel is tested on, first and last; the cost is their cube
 SEPARABILITY_COST = 2**29  # rows times features squared: NNLS cannot be interrupted
-CROWDED_ROWS = 1100  # neighbours that are tried once, for an RBF's rank on them is then lower
-CROWDED_SECONDS = 3  # that this may take
-SEPARABILITY_BLOCK = (2048, 256)  # free variables and violators, for the last word on a hard margin
+DENSEST_ROWS = 1100  # neighbours that are tried once, for an RBF's rank on them is then lower
+DENSEST_SECONDS = 3  # that this may take
+SEPARABILITY_BLOCK = (2048, 256, 0.1)  # free variables, violators and their spread, for a last try
 NU_RESOLUTION = 1 / 50  # of a nu margin: the violation that leaves it sharp
 NU_REFINEMENT = 1 / 100  # of tol, each time that it does not
 NU_FINEST = 1e-6  # of tol
+NU_PROGRESS = 1 / 2  # of the violation: if a finer tolerance leaves more, a third would not help
 
 # Stacks: small problems that one compiled call solves
 
@@ -180,12 +191,25 @@ MISSING_PULL = 1 / 4  # of the violation: a variable that pulls harder must have
 ACTIVE_SET_OVERRUN = 8  # times its expected time that the active-set method may take
 FACTORISATION_TIME = (300, 1 / 100)  # nanoseconds for n variables: a + n² + b·n³
 ACTIVE_SET_PASSES = 3  # the steps that it is expected to take
+ACTIVE_SET_FREE = 2048  # the most free variables that it factorises
 ACTIVE_SET_ROOM = 128  # more free variables than at its start
 FEWEST_DIGITS = 1 / 16  # that a round of SMO is credited with, for the violation is erratic
 SETTLED_VIOLATION = 0.04  # of the span of the decisions: below this the free set is about right
 FEW_FREE = 128  # variables, for which the active-set method takes over there
 SMO_FIRST = 1  # before that, SMO gets this many times the active-set method's expected time
 ENTERING = 8  # variables that the active-set method frees at once
+
+# Samples, in a fit with a time limit
+
+SAMPLE_ROWS = 500  # the fewest: a smaller fit takes hardly less time
+SAMPLE_CLASS_ROWS = 2  # of each class, however rare, in every sample
+SAMPLE_GROWTH = 4  # of the rows each time, so that all samples cost a fifteenth of the whole fit
+SAMPLE_LEAST_GROWTH = 1.15  # a sample that has grown by less predicts no better
+SAMPLE_TIME_SHARE = 0.7  # of the time that is left, which a sample is planned to take
+SHORTEST_FIT_SECONDS = 1e-3  # which a coarse clock may take for none
+TELLING_SECONDS = 0.03  # a shorter fit is largely overhead
+TIME_POWERS = (1, 2, 3)  # of the rows, as which a fit's time grows: least, usually, and most
+USEFUL_GAP = 0.1  # a stopped fit with this relative duality gap predicts as well as at its end
 
 # Probabilities
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 QUIET_SECONDS = 2.0
+TOO_EARLY = 0.05  # of a unit: with less done, the time that is left cannot be told
 
 
 def someone_is_watching() -> bool:
@@ -30,7 +31,6 @@ class Progress:
         unit: str = "pairs",
         estimate: bool = False,
     ) -> None:
-        self.estimate = estimate  # whether to say how long the rest will take
         self.verbose, self.total, self.unit = verbose, total, unit
         self.done = 0
         self._start = time.monotonic()
@@ -45,16 +45,17 @@ class Progress:
         if self._width:
             print(file=sys.stderr)
 
-    def show(self, detail: Callable[[], str]) -> None:
-        """Redraw the line if it is due. `detail` is only called then."""
+    def show(self, detail: Callable[[], str], underway: Callable[[], float] = float) -> None:
+        """Redraw the line if it is due. Only then are the two called: for a few words, and for the
+        share of its unit that the caller has done."""
         now = time.monotonic()
         if now < self._due or not (someone_is_watching() if self.verbose is None else self.verbose):
             return
         line = f"svmqp: {now - self._start:.0f} s, {detail()}"
         if self.total > 1:
             line += f", {self.done}/{self.total} {self.unit} done"
-        if self.estimate and 0 < self.done < self.total:
-            line += f", about {(now - self._start) * (self.total / self.done - 1):.0f} s left"
+        if TOO_EARLY < (done := self.done + underway()) < self.total:
+            line += f", about {(now - self._start) * (self.total / done - 1):.0f} s left"
         with self._lock:
             if someone_is_watching():
                 print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)

@@ -53,6 +53,10 @@ class Iterate:
         moved_mass = np.hypot(self.moved_mass, np.vecdot(self.K.magnitude, np.abs(step)))
         return self.but(beta=beta, gradient=gradient, moved_mass=moved_mass)
 
+    def guessed(self, beta: Array, gradient: Array) -> "Iterate":
+        """At a β whose g there was no time to compute: good for an intercept, but no proof."""
+        return self.but(beta=beta, gradient=gradient, known_error=np.full(len(beta), np.inf))
+
     def beta_with(self, variables: Array, values: Array) -> Array:
         beta = self.beta.copy()
         beta[variables] = values
@@ -116,6 +120,20 @@ class Iterate:
     @property
     def violation(self) -> Any:
         return self.conditions.violation
+
+    @lazy
+    def slacks(self) -> list[Array]:
+        """How far a variable at a bound is from wanting to rise, and to fall; below 0, it does."""
+        conditions = self.conditions
+        b, free = self.problem.per_variable(conditions.intercepts), conditions.free.nonzero()[0]
+        slacks = [b - conditions.rising, conditions.falling - b]
+        for slack in slacks:
+            slack[free] = np.inf
+        return slacks
+
+    @property
+    def is_guess(self) -> bool:
+        return self.known_error is not None and self.known_error.flat[0] == np.inf
 
     @lazy
     def mass(self) -> Any:

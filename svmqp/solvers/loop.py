@@ -23,6 +23,7 @@ def descend(
         point = point if shrunk else point.refreshed()
         tolerance = tol if shrunk else point.tolerance(tol)
         run.record(point.violation, point.beta)
+        run.whole = run.whole if shrunk else point
         if _has_converged(point, tolerance):
             return point, True
         if run.goal.margin and run.goal.definite and not shrunk:
@@ -35,16 +36,17 @@ def descend(
         tolerance = max(tuning.TOLERANCE_SHARE * tolerance - 2 * noise, noise / 2, TINY)
 
         # Shrinking: where most variables look settled, their g can wait for the others.
-        if (unsettled := working_set.unsettled(point, tolerance)) is not None:
-            part, converged = descend(point.shrunk(unsettled), engine, tolerance, run, shrunk=True)
-            point = move_in_time(point, point.beta_with(unsettled, part.beta), run, part.w)
+        if shrinking := working_set.unsettled(point, tolerance):
+            variables, tolerance = shrinking
+            part, converged = descend(point.shrunk(variables), engine, tolerance, run, shrunk=True)
+            point = _unshrunk(point, variables, part, run)
             setbacks += 0 if converged else engine.attempts
             continue
 
         # 2. Choose a block, and 3. solve it.
         variables, depth = working_set.choose(point)
         block, before = point.block(variables), run.iterations
-        tolerance = max(depth * point.violation, tolerance)
+        tolerance = max(depth * block.violation, tolerance)
         answer = engine.solve(block, tolerance, working_set.budget, run)
         setback = working_set.learn(point, block, answer, run.iterations - before)
         if setback and point.problem.hard and not run.limit_reached():
@@ -74,11 +76,21 @@ def _improved(point: Iterate, variables: Array, block: Iterate, answer: Answer) 
     )
 
 
+def _unshrunk(point: Iterate, variables: Array, part: Iterate, run: Run) -> Iterate:
+    """The whole point, after these variables have moved to where `part` has them."""
+    moved = move_in_time(point, point.beta_with(variables, part.beta), run, part.w)
+    if not (moved.is_guess or part.is_guess):
+        return moved
+    gradient = point.gradient.copy()  # the settled rows' has hardly changed
+    gradient[variables] = part.gradient
+    return point.guessed(moved.beta, gradient)
+
+
 def move_in_time(point: Iterate, beta: Array, run: Run, w: Array | None = None) -> Iterate:
     """`point.moved` for a step so long that `time_limit` may end it.
 
     The step is taken in interleaved parts. If time runs out, those that were taken stand for the
-    rest: g is then an estimate, good for an intercept but for no certificate.
+    rest, and g is a guess.
     """
     if run.seconds_left() == np.inf or point.w is not None or beta.ndim > 1:
         return point.moved(beta, w)
@@ -93,5 +105,5 @@ def move_in_time(point: Iterate, beta: Array, run: Run, w: Array | None = None) 
         point = point.moved(point.beta_with(some, beta[some]))
         if done < parts and run.limit_reached() and run.overdue():
             gradient = start.gradient + (point.gradient - start.gradient) * parts / done
-            return start.but(beta=beta, gradient=gradient, known_error=np.full(len(beta), np.inf))
+            return start.guessed(beta, gradient)
     return point

@@ -67,7 +67,10 @@ class Survey(NamedTuple):
 
 
 def scratch_for(variables: int, team: Team) -> Scratch:
-    length, room = variables + LANES, min(variables, tuning.MOST_FREE + tuning.ACTIVE_SET_ROOM)
+    length, room = (
+        variables + LANES,
+        min(variables, tuning.ACTIVE_SET_FREE + tuning.ACTIVE_SET_ROOM),
+    )
     square = team.workspace("square", max(room**2, length**2 // 2 + 1), np.float64)
     rows = (np.empty((SCRATCH_ROWS, length), kind) for kind in (np.float64, np.float32, np.int64))
     return Scratch(*rows, square.view(np.float32), square)  # type: ignore[call-arg]
@@ -248,7 +251,7 @@ def _active_set_time(tally: Any, now: Survey, n: int) -> float:
         + steps
         + passes * (tuning.PASS_TIME + tuning.UPDATE_TIME * now.free)
     )
-    return time * (1 + tally["active_turns"]) if now.free <= tuning.MOST_FREE else np.inf
+    return time * (1 + tally["active_turns"]) if now.free <= tuning.ACTIVE_SET_FREE else np.inf
 
 
 @subroutine

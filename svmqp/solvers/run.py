@@ -8,11 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmqp import tuning
+from svmqp.problem.certificate import relative_gap
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.compiler import seconds_compiling
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
+
+Clock = tuple[float, float]  # from when, by time.time, and for how many seconds
+
+
+def seconds_left(clock: Clock) -> float:
+    """Compiling is not counted, or the first fit after installing would have no time at all."""
+    started, seconds = clock
+    return started + seconds + seconds_compiling(started) - time.time()
 
 
 class Goal(NamedTuple):
@@ -22,7 +31,7 @@ class Goal(NamedTuple):
     definite: bool = True  # whether K is known to be positive semi-definite
     convex: bool | None = True  # whether it is along feasible steps; None: not known
     max_iter: float = np.inf
-    time_limit: tuple[float, float] = (np.inf, np.inf)  # from when, by time.time, and for how long
+    time_limit: Clock = (np.inf, np.inf)
     margin: Callable[..., Any] | None = None  # the formulation's, if `tol` could blur it
 
     def margin_at(self, point: Iterate) -> Any:
@@ -41,6 +50,7 @@ class Run:
     engines: list[str] = field(default_factory=list)
     history: list[tuple[int, float]] = field(default_factory=list)  # iterations, violation
     beta: Array | None = None  # as last recorded
+    whole: Iterate | None = None  # the loop's last point that was not shrunk
 
     def record(self, violation: float, beta: Array) -> None:
         self.history.append((self.iterations, violation))
@@ -51,18 +61,25 @@ class Run:
             return "starting"
         return f"violation {self.history[-1][1]:.2g}, {np.count_nonzero(self.beta)} support vectors"
 
+    def share_done(self) -> float:
+        """Roughly, of the time. The gap closes first; then the violation falls digit by digit."""
+        if self.whole is None:
+            return 0.0
+        gap = min(1.0, relative_gap(*self.whole.objectives()))
+        first, last, tol = self.history[0][1], self.history[-1][1], self.goal.tol
+        digits = np.log(first / max(last, tol)) / np.log(first / tol) if first > tol else 1
+        return float(tuning.GAP_SHARE * (1 - gap) + (1 - tuning.GAP_SHARE) * max(0, digits))
+
     def limit_reached(self) -> str:
         """The name of the limit that ends this run, or "". Long loops call this often."""
         self.team.check()
-        self.progress.show(self.describe)
+        self.progress.show(self.describe, self.share_done)
         if self.iterations >= self.goal.max_iter:
             return "max_iter"
         return "time_limit" if self.seconds_left() <= 0 else ""
 
     def seconds_left(self) -> float:
-        """Compiling is not counted, or the first fit after installing would have no time at all."""
-        started, seconds = self.goal.time_limit
-        return started + seconds + seconds_compiling(started) - time.time()
+        return seconds_left(self.goal.time_limit)
 
     def overdue(self) -> bool:
         """Whether there is not even time left to make the model usable."""

@@ -15,23 +15,25 @@ from svmqp import tuning
 from svmqp.errors import NotSeparableError
 from svmqp.runtime.arrays import EPS, Array, evenly_spread
 from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.working_set import choose
 
 NNLS_ITERATIONS = 30  # for each row; SciPy's three give up on degenerate data
 SHORT_PROOF = 32  # rows: nobody checks a longer one by hand
 SWAMPED = 1 / 16  # rounding in g, beside a margin of 1
 NU_TOO_SMALL = (
     "nu is too small for these data: the classes overlap so much that the best margin is zero, "
-    "and every decision would be rounding noise. Raise nu, or use SVM."
+    "and every decision would be rounding noise. Raise nu, or use SVM. If one feature dwarfs the "
+    "others, scale the features instead."
 )
 
 
-def require_separable_where_densest(point: Iterate) -> None:
+def require_separable_where_densest(point: Iterate, seconds: float) -> None:
     """Try the rows around the place where the multipliers crowd most.
 
     A radial kernel tells any rows apart in theory. In float64 it fails on close ones first.
     """
-    K, count = point.K, tuning.CROWDED_ROWS
-    if point.w is None and not K.approximate and len(point.beta) > count:
+    K, count = point.K, tuning.DENSEST_ROWS
+    if point.w is None and len(point.beta) > count and seconds > tuning.DENSEST_SECONDS:
         centre = int(K.times(np.abs(point.beta)).argmax())
         distances = K.diagonal - 2 * K.times(np.eye(1, len(point.beta), centre)[0])
         require_separable(point.block(np.sort(distances.argsort()[:count])), count**3)
@@ -85,8 +87,10 @@ def _proof(system: Array, columns: Array, resolution: float) -> Array | None:
 def require_resolved(point: Iterate) -> None:
     """The last word on a hard margin that could not be proven.
 
-    If α has grown until rounding is as large as the margin, α itself is such a u.
+    The proof may lie among the support vectors and the worst violators. And if α has grown until
+    rounding is as large as the margin, α itself is such a u.
     """
+    require_separable(point.block(choose(point, *tuning.SEPARABILITY_BLOCK)))
     if point.error.min() > SWAMPED or not point.violation < np.inf:
         raise NotSeparableError(point.problem.row[point.beta != 0])
 

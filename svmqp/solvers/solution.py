@@ -30,7 +30,7 @@ def solution_at(
     dual, primal = point.objectives()
     violation, error_bound = point.violation, point.worst_violation - point.violation
     checked = "estimated" if point.K.approximate else "all rows"
-    if point.known_error is not None and point.known_error.flat[0] == np.inf:
+    if point.is_guess:
         dual, primal, violation, error_bound, checked = -np.inf, np.inf, np.inf, 0, "no"
     status, gap = _status(point, goal, limit), relative_gap(dual, primal)
     values = status, dual, primal, gap, violation, checked, error_bound, engines, iterations

@@ -20,46 +20,49 @@ from svmqp.solvers.separability import (
 from svmqp.solvers.smo import SMO
 from svmqp.solvers.solution import Solution, solution_at
 from svmqp.solvers.through_w import through_w
-from svmqp.solvers.working_set import choose, slacks_of
 
 
 def solve(point: Iterate, run: Run, refinement: float = 1.0) -> Solution:
     """Go from `point` to the optimum within `tol`, times `refinement`."""
-    goal, tol, done, tried = run.goal, refinement * run.goal.tol, False, False
-    before = point.violation
+    start, tol = point, refinement * run.goal.tol
     if point.K.approximate:
-        point, done = _approximately(point, tol, run)
+        point = _approximately(point, tol, run)
+    engines = () if point.K.approximate else plan.engines(point, run)
 
-    turns = set()
-    for name in () if done else plan.engines(point, run):
-        if (name, point.violation) in turns:  # from the same point, it would fail in the same way
+    started_from: dict[str, float] = {}
+    for name in engines:
+        if started_from.get(name) == point.violation:  # it would fail again in the same way
             continue
-        turns.add((name, point.violation))
+        started_from[name] = point.violation
         point = point.but(K=plan.for_engine(name, point))
-        if name == "primal":
-            point = _by_primal(point, tol, run)
-        elif name == "through w":
-            point = through_w(point, tol, run)
-        else:
+        if name in BLOCK_ENGINES:
             run.engines.append(name)
-            finer = tuning.POLISHED_SMO if goal.exact else 1
-            point, converged = descend(point, QP if name == "qp" else SMO, finer * tol, run)
+            finer = tuning.POLISHED_SMO if run.goal.exact else 1
+            point, converged = descend(point, BLOCK_ENGINES[name], finer * tol, run)
             point = _finished(snapped(point), converged, tol, run)
-        if done := bool(point.is_proven(tol) or run.limit_reached()):
+        else:
+            point = LINEAR_ENGINES[name](point, tol, run)
+        if point.is_proven(tol) or run.limit_reached():
             break
-        if point.problem.hard and not tried and run.seconds_left() > tuning.CROWDED_SECONDS:
-            tried = True
-            require_separable_where_densest(point)
+        if point.problem.hard and len(started_from) == 1:  # perhaps there is no margin to find
+            require_separable_where_densest(point, run.seconds_left())
+    else:
+        if point.problem.hard and not point.K.approximate:
+            require_resolved(point)
 
-    if point.problem.hard and not done:
-        require_separable(point.block(choose(point, slacks_of(point), *tuning.SEPARABILITY_BLOCK)))
-        require_resolved(point)
-    refinable = (done or point.violation < before / 2) and refinement > tuning.NU_FINEST
-    if refinable and not (is_sharp(point, goal) or run.limit_reached()):
+    if _needs_refining(start, point, refinement, run):
         return solve(point, run, refinement * tuning.NU_REFINEMENT)
-    engines = "+".join(dict.fromkeys(run.engines))
+    names = "+".join(dict.fromkeys(run.engines))
     history = np.array([(0, *entry) for entry in run.history]).reshape(-1, 3)
-    return solution_at(point, goal, run.limit_reached(), engines, run.iterations, history)
+    return solution_at(point, run.goal, run.limit_reached(), names, run.iterations, history)
+
+
+def _needs_refining(start: Iterate, point: Iterate, refinement: float, run: Run) -> bool:
+    """Whether a ν margin is too thin for this tolerance, and a finer one has a chance."""
+    if is_sharp(point, run.goal) or refinement <= tuning.NU_FINEST or run.limit_reached():
+        return False
+    proven = point.is_proven(refinement * run.goal.tol)
+    return bool(proven or point.violation < tuning.NU_PROGRESS * start.violation)
 
 
 def is_sharp(point: Iterate, goal: Goal) -> Any:
@@ -70,25 +73,25 @@ def is_sharp(point: Iterate, goal: Goal) -> Any:
     return point.violation < np.maximum(resolved, point.kernel_error.max(axis=-1))
 
 
-def _approximately(point: Iterate, tol: float, run: Run) -> tuple[Iterate, bool]:
-    """SMO on coarse kernel values, and whether that was enough. If not, K becomes exact."""
+def _approximately(point: Iterate, tol: float, run: Run) -> Iterate:
+    """SMO on coarse kernel values. If that proves nothing, and there is time, K becomes exact."""
     run.engines.append("smo")
     for _ in range(tuning.AUDITS):
         point, converged = descend(point, SMO, tuning.FLOAT32_SHARE * tol, run)
-        if point.error[0] == np.inf:
-            return point, True
+        if point.is_guess:
+            return point
         point = snapped(point)
         tolerance, product = point.tolerance(tol), point.problem.target - point.gradient
         for error in point.K.error_bounds(point.beta, product):
             point = point.but(known_error=error)
             if point.worst_violation <= tolerance:
-                return point, True
+                return point
         if run.limit_reached():
-            return point, True
+            return point
         if not converged or point.error.min() > tuning.HOPELESS_ERROR * tolerance:
             break
     exact = move_in_time(Iterate.at_zero(point.problem, point.K.exact()), point.beta, run)
-    return (point, True) if exact.error[0] == np.inf else (exact, False)
+    return point if exact.is_guess else exact
 
 
 def _finished(point: Iterate, converged: bool, tol: float, run: Run) -> Iterate:
@@ -136,3 +139,7 @@ def _better(first: Iterate, second: Iterate, tol: float) -> Iterate:
         return not point.is_consistent(tol), max(violation, shift), violation
 
     return min(first, second, key=faults)
+
+
+BLOCK_ENGINES = {"qp": QP, "smo": SMO}  # which the loop gives a block at a time
+LINEAR_ENGINES = {"primal": _by_primal, "through w": through_w}  # which find w, from all rows

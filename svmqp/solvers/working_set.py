@@ -17,7 +17,7 @@ class WorkingSet:
         self.whole = self.small or (self.costs.whole and not engine.factorises)  # one block is all
         self.on_demand = self.costs.lazy_rows >= tuning.LAZY_VARIABLES and not engine.factorises
         # A block takes free variables, and violators that would rise and that would fall.
-        self.most_free, self.violators = tuning.MOST_FREE, tuning.FIRST_VIOLATORS
+        self.violators = tuning.FIRST_VIOLATORS
         self.most_violators = tuning.MOST_VIOLATORS[0 if engine.factorises else 1 + self.on_demand]
         self.rounds = self.last_progress = 0
         self.best_violation = np.inf
@@ -29,20 +29,32 @@ class WorkingSet:
         return tuning.SMO_STEPS_PER_VARIABLE * self.size if self.whole and not self.small else None
 
     def choose(self, point: Iterate) -> tuple[Array, float]:
-        """The variables of the next block, and the share of the violation to leave in it."""
+        """The variables of the next block, and the share of its violation to leave in it."""
         if self.whole:
             # SMO never picks a row that is held out, so it needs no copy of K without them.
             return ((point.problem.cap > 0) | (not self.engine.factorises)).nonzero()[0], 0
-        slacks = slacks_of(point)
-        violating = int(sum(np.count_nonzero(slack < 0) for slack in slacks))
+        violating = int(sum(np.count_nonzero(slack < 0) for slack in point.slacks))
+        free = np.count_nonzero(point.conditions.free)
+        most_free = tuning.MOST_FREE if free > tuning.ALL_FREE else tuning.ALL_FREE
         count = self.violators
         if not self.on_demand:  # then a block costs the square of its size
             count = min(count, violating + tuning.NEAR_VIOLATORS)
+
+        # The worst violators tend to be neighbours, which a few steps satisfy together. To push
+        # many rows to their caps, a block must see the whole overlap: a spread of the others.
+        capped, (least, most) = 1 - free / (np.count_nonzero(point.beta) or 1), tuning.SPREAD_SHARE
+        spread = min(max(capped, least), most)
         # While many rows outside will pull the block away again, solving it finely is wasted.
-        many = violating > tuning.COARSE_DEPTH * np.count_nonzero(point.conditions.free)
-        variables = choose(point, slacks, self.most_free, count)
+        pulled = violating > tuning.COARSE_DEPTH * free or free > most_free
+        depth = tuning.COARSE_DEPTH if pulled else tuning.FINE_DEPTH
+        if violating > tuning.CROWD and capped > most and not self.engine.factorises:
+            # With noisy labels f is far from its final shape for most of the fit. A row that is
+            # moved for a small or a local gain then has to be moved back.
+            spread, depth = 1.0, tuning.CROWD_DEPTH
+
+        variables = choose(point, most_free, count, spread)
         assert len(variables) <= self.engine.largest_block
-        return variables, tuning.COARSE_DEPTH if many else tuning.FINE_DEPTH
+        return variables, depth
 
     def learn(self, point: Iterate, block: Iterate, answer: Answer, iterations: int) -> int:
         """Size the next block. Returns how many of the engine's attempts this one has used up."""
@@ -63,15 +75,27 @@ class WorkingSet:
             return 0
         return self.engine.attempts if self.whole else 1
 
-    def unsettled(self, point: Iterate, tolerance: float) -> Array | None:
-        """The variables that are free or may yet move, if they are few enough to shrink to."""
+    def unsettled(self, point: Iterate, tolerance: float) -> tuple[Array, float] | None:
+        """The variables that are free or may yet move, if they are few enough to shrink to, and
+        the tolerance to solve them to."""
         waited = self.rounds > (tuning.PATIENCE if self.costs.dear else tuning.SHRINK_AFTER)
-        if self.whole or not (waited and tuning.SHRINK_DISTANCE * tolerance < point.violation < 1):
+        if self.whole or not waited:
             return None
-        conditions, reach = point.conditions, point.violation / 2
-        b = point.problem.per_variable(conditions.intercepts)
-        near = ((conditions.rising > b - reach) | (conditions.falling < b + reach)).nonzero()[0]
-        return near if len(near) < tuning.SHRINK_SHARE * self.size else None
+        slack, free, reach = np.minimum(*point.slacks), point.conditions.free, point.violation / 2
+        pulls = point.conditions.residual[(slack < 0) | free]
+        distance = tuning.SHRINK_DISTANCE
+        if len(pulls) > tuning.CROWD:
+            # Among so many the worst is an outlier, and the typical one tells how far f will move.
+            reach = min(reach, tuning.CROWD_REACH * np.sqrt(pulls @ pulls / len(pulls)))
+            distance = tuning.CROWD_DISTANCE
+        elif point.violation >= tuning.SHRINK_VIOLATION:
+            return None
+        near = ((slack < reach) | free).nonzero()[0]
+        if point.violation <= distance * tolerance or len(near) >= tuning.SHRINK_SHARE * self.size:
+            return None
+        if np.count_nonzero(slack < 0) > tuning.CROWD:  # some of the others will move after all
+            tolerance = max(tolerance, tuning.EARLY_SHRINK_DEPTH * point.violation)
+        return near, tolerance
 
     def is_stuck(self, point: Iterate) -> bool:
         """Whether many rounds have neither lowered the violation nor moved rows between bounds."""
@@ -82,44 +106,37 @@ class WorkingSet:
         if not waited or waited % tuning.PATIENCE:
             return False
         free = point.conditions.free
-        crowded = np.count_nonzero(free) > self.most_free  # then slow progress is to be expected
+        overfull = np.count_nonzero(free) > tuning.ALL_FREE  # then slow progress is to be expected
         earlier, self.bounds = self.bounds, np.sign(point.beta) * (1 + free)
-        self.most_free = 2 * tuning.MOST_FREE
         self.most_violators = min(2 * self.most_violators, tuning.MOST_VIOLATORS_WHEN_SLOW)
         changed = np.inf if earlier is None else np.count_nonzero(earlier != self.bounds)
-        return bool(not crowded and changed < tuning.SETTLED_VARIABLES)
+        return bool(not overfull and changed < tuning.SETTLED_VARIABLES)
 
 
-def slacks_of(point: Iterate) -> list[Array]:
-    """How far a variable at a bound is from wanting to rise, and to fall. Below 0 it violates."""
-    conditions = point.conditions
-    b, free = point.problem.per_variable(conditions.intercepts), conditions.free.nonzero()[0]
-    slacks = [b - conditions.rising, conditions.falling - b]
-    for slack in slacks:
-        slack[free] = np.inf
-    return slacks
+def choose(point: Iterate, most_free: int, violators: int, spread: float) -> Array:
+    """The free variables, and others that pull upwards and downwards, sorted.
 
-
-def choose(point: Iterate, slacks: list[Array], most_free: int, violators: int) -> Array:
-    """The free variables, and the others that pull hardest upwards and downwards, sorted."""
-    conditions, groups = point.conditions, point.problem.groups
-    half, violators = most_free // len(groups) // 2, violators // len(groups)
-    # The worst violators tend to be neighbours, which a few steps satisfy together. To push
-    # many rows to their caps, a block must see the whole overlap: a spread of the others.
-    capped = 1 - np.count_nonzero(conditions.free) / (np.count_nonzero(point.beta) or 1)
-    least, most = tuning.SPREAD_SHARE
-    spread = int(violators * min(max(capped, least), most))
+    Of each direction's `violators`, the share `spread` come from all over, and the rest are those
+    that pull hardest.
+    """
+    groups = point.problem.groups
+    most_free, violators = most_free // len(groups), violators // len(groups)
+    weak = tuning.WEAK_PULL * point.violation if spread == 1 else 0
     chosen = []
     for group in groups:
-        free = conditions.free[group].nonzero()[0]
-        for slack in (either[group] for either in slacks):
-            violating = (slack < 0).nonzero()[0]
-            if len(violating) > violators:
-                slack[_spread(violating, spread)] = -np.inf
+        for slack in (either[group].copy() for either in point.slacks):
+            pulling = (slack < -weak).nonzero()[0]
+            if len(pulling) > violators:
+                slack[_spread(pulling, int(spread * violators))] = -np.inf
             chosen.append(group.start + _smallest(slack, violators))
-        if len(free) > 2 * half:  # too many: those farthest from agreeing
-            order = np.argsort(point.gradient[group][free])
-            free = free[np.concatenate([order[:half], order[-half:]])]
+        free = point.conditions.free[group].nonzero()[0]
+        if len(free) > most_free:
+            # Too many. Those farthest from agreeing lie together, and the others would undo their
+            # work round after round. So most of the block is a spread of the others.
+            by_gradient = free[point.gradient[group][free].argsort()]
+            end = max(1, int(tuning.WORST_FREE_SHARE * most_free / 2))
+            between = _spread(by_gradient[end:-end], most_free - 2 * end)
+            free = np.concatenate([by_gradient[:end], between, by_gradient[-end:]])
         chosen.append(group.start + free)
     return np.sort(np.concatenate(chosen))
 
