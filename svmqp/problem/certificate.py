@@ -104,6 +104,7 @@ def primal_objective(conditions: Conditions, squared_norm: Any) -> Any:
     return np.where(nearest > 0, squared_norm / 2 / nearest**2, np.inf)[()]
 
 
+@np.errstate(invalid="ignore")  # objectives that were not computed are infinite
 def combined(table: Array) -> Certificate:
     """One certificate for all class pairs: objectives add up, and the worst of the rest counts."""
     if len(table) == 1:

@@ -1,0 +1,113 @@
+"""A fit that is useful whenever `time_limit` ends it.
+
+Halfway through a fit, f is far from its final shape: the optimum for a sample of the rows predicts
+much better. So ever larger samples are fitted first. The time that each takes tells whether there
+is enough for all rows, and if not, how large the next one may be.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from math import log
+
+import numpy as np
+
+from svmqp import tuning
+from svmqp.kernels.functions import Kernel, Precomputed
+from svmqp.model.fitted import Fitted
+from svmqp.problem.certificate import NOT_STARTED
+from svmqp.runtime.arrays import Array
+from svmqp.runtime.compiler import seconds_compiling
+from svmqp.solvers.run import Clock, seconds_left
+from svmqp.training.training_set import TrainingSet
+
+
+def needs_samples(data: TrainingSet, clock: Clock) -> bool:
+    return clock[1] < np.inf and _first_size(data) is not None
+
+
+def fit_in_time(
+    fit: Callable[[TrainingSet], Fitted], kernel: Kernel, data: TrainingSet, clock: Clock
+) -> Fitted:
+    """`fit` keeps to the clock by itself."""
+    order, size, best = _shuffled(data), _first_size(data), None
+    timings: list[tuple[int, float]] = []
+    while size is not None and seconds_left(clock) > 0 and size < len(order):
+        rows, started = np.sort(order[:size]), time.time()
+        try:
+            fitted = fit(_sample(data, rows, kernel))
+        except ValueError:  # such as no margin. All rows have the last word, in their own numbers
+            return fit(data)
+        if not _is_useful(fitted):
+            return best or _of_all_rows(fitted, rows, data)
+        best = _of_all_rows(fitted, rows, data)
+        spent = time.time() - started - seconds_compiling(started)
+        timings.append((size, max(spent, tuning.SHORTEST_FIT_SECONDS)))
+        size = _next_size(timings, len(order), seconds_left(clock))
+    if best is not None and (size is None or seconds_left(clock) <= 0):
+        return best
+    fitted = fit(data)
+    return fitted if best is None or _is_useful(fitted) else best
+
+
+def _first_size(data: TrainingSet) -> int | None:
+    """The number of rows that grows into all of them, or None if these are too few to sample."""
+    least = max(tuning.SAMPLE_ROWS, 2 * tuning.SAMPLE_CLASS_ROWS * data.class_count)
+    rows = np.count_nonzero(data.weight)
+    steps = int(log(rows / least, tuning.SAMPLE_GROWTH))
+    return -(-rows // tuning.SAMPLE_GROWTH**steps) if steps > 0 else None
+
+
+def _next_size(timings: list[tuple[int, float]], rows: int, seconds: float) -> int | None:
+    """By the law time ∝ sizeᵖ. None if there is no time for a sample that is much larger."""
+    size, spent = timings[-1]
+    least, power, most = map(float, tuning.TIME_POWERS)
+    if len(timings) > 1:
+        smaller, sooner = timings[-2]
+        least = least if sooner > tuning.TELLING_SECONDS else power  # overhead hides the growth
+        power = min(max(log(spent / sooner, size / smaller), least), most)
+    farthest = tuning.SAMPLE_GROWTH * size  # that the law is trusted for
+    if spent * (rows / size) ** (power if rows <= farthest else most) < seconds:
+        return rows
+    growth = (tuning.SAMPLE_TIME_SHARE * max(seconds, 0) / spent) ** (1 / power)
+    return min(int(growth * size), farthest) if growth > tuning.SAMPLE_LEAST_GROWTH else None
+
+
+def _is_useful(fitted: Fitted) -> bool:
+    """Whether each function is finished, or so nearly that it predicts as well."""
+    assert fitted.evidence is not None
+    table = fitted.evidence.certificates
+    # A fit that has taken steps, and has no certificate, was at its last check of all rows.
+    settled = (table["checked"] == "no") & (table["iterations"] > 0)
+    return bool(
+        ((table["status"] != "time_limit") | (table["gap"] < tuning.USEFUL_GAP) | settled).all()
+    )
+
+
+def _shuffled(data: TrainingSet) -> Array:
+    """The rows that have weight, in an order whose every beginning has its share of each class."""
+    rows = np.random.default_rng(0).permutation(data.weight.nonzero()[0])
+    if data.classes is None:
+        return rows
+    rows = rows[data.y[rows].argsort(kind="stable")]
+    sizes = np.bincount(data.y[rows])
+    rank = np.arange(len(rows)) - (sizes.cumsum() - sizes).repeat(sizes)
+    share = np.where(rank < tuning.SAMPLE_CLASS_ROWS, 0, rank / sizes.repeat(sizes))
+    return rows[share.argsort(kind="stable")]
+
+
+def _sample(data: TrainingSet, rows: Array, kernel: Kernel) -> TrainingSet:
+    X = data.X[np.ix_(rows, rows)] if isinstance(kernel, Precomputed) else data.X[rows]
+    weights = {"sample_weight": data.sample_weight[rows], "weight": data.weight[rows]}
+    return data._replace(X=X, y=data.y[rows], **weights)
+
+
+def _of_all_rows(fitted: Fitted, rows: Array, data: TrainingSet) -> Fitted:
+    """A sample's fit as one of all rows, where the others have α = 0 and nothing is proven."""
+    assert fitted.evidence is not None
+    certificates = np.full(len(fitted.evidence.certificates), NOT_STARTED)
+    for column in "solver", "iterations":
+        certificates[column] = fitted.evidence.certificates[column]
+    model = replace(fitted.model, support=rows[fitted.model.support].astype(np.int32))
+    evidence = fitted.evidence._replace(certificates=certificates)
+    return replace(fitted, model=model, evidence=evidence, shape=data.X.shape)
