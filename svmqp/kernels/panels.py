@@ -123,12 +123,24 @@ class PanelGram(Gram):
     def sweep(
         self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
     ) -> Array:
+        return self._sweep_over(self, rows, weights, store, slots, team)
+
+    def sweep_samples(
+        self, X: Rows, weights: Array, store: Array, slots: Array, team: Team
+    ) -> Array:
+        samples = PanelGram(self.kernel, X, self.origin, team)
+        return samples._sweep_over(self, samples.rows, weights, store, slots, team)
+
+    def _sweep_over(
+        self, other: "PanelGram", rows: Array, weights: Any, store: Array, slots: Array, team: Team
+    ) -> Array:
+        """With the rows of `other` as the columns."""
         count = 0 if weights is None else len(rows)
         starts = np.minimum(np.arange(0, len(rows) + BATCH, BATCH), count)
         members = np.arange(count, dtype=np.uint32) % BATCH
         mixing = Mixing(1, starts, members, np.empty(0) if weights is None else weights)
         entries, cuts = self.entries[rows], self.cuts(rows)
-        sums = self._sweep(entries, cuts, self.table, self.entries, mixing, store, slots, team)
+        sums = self._sweep(entries, cuts, other.table, other.entries, mixing, store, slots, team)
         return sums[:, 0]
 
     def expand(self, X: Rows, cuts: Array, mixing: Mixing, team: Team) -> tuple[Array, Array]:

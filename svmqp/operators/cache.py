@@ -60,22 +60,23 @@ class RowCache:
     def times(self, rows: Array, weights: Array, wanted: Array) -> Array:
         """weights @ K[rows]. `wanted` are the rows that are likely to be asked for again."""
         if not self.capacity:
-            return self.gram.sweep(rows, weights, self.store, rows[:0], self.team)
+            return self._sweep(rows, weights, rows[:0])
         product = np.zeros(len(self.gram))
         slots = self.slot_of[rows]
         held = slots >= 0
         if held.any():
             self._add_held(product, slots[held], weights[held])
         if not held.all():
-            is_wanted = np.zeros(len(self.gram), bool)
+            is_wanted = np.zeros(len(self.slot_of), bool)
             is_wanted[wanted] = True
             missing = np.flatnonzero(~held)
             missing = missing[np.argsort(~is_wanted[rows[missing]], kind="stable")]
             slots = self._admit(rows[missing], is_wanted)
-            product += self.gram.sweep(
-                rows[missing], weights[missing], self.store, slots, self.team
-            )
+            product += self._sweep(rows[missing], weights[missing], slots)
         return product
+
+    def _sweep(self, rows: Array, weights: Array, slots: Array) -> Array:
+        return self.gram.sweep(rows, weights, self.store, slots, self.team)
 
     def _add_held(self, product: Array, slots: Array, weights: Array) -> None:
         def add(columns: slice) -> None:
