@@ -23,16 +23,18 @@ include_patterns = ["README.md", "CHANGELOG.md", "docs/**"]
 exclude_patterns = [".*", "build", "docs/site"]
 templates_path = [str(HERE / "templates")]
 highlight_language = "none"
-smartquotes = False  # they would turn --option into a dash
+smartquotes_action = "D"  # dashes only: a quoted "rbf" must be fit to copy
 
 myst_heading_anchors = 4
 myst_fence_as_directive = ["math"]
 
 default_role = "py:obj"  # `name` in a docstring is code, and a link if the name is public
 autosummary_ignore_module_all = False
+autosummary_imported_members = True
 autodoc_typehints = "none"  # the docstrings give the types in the reader's words
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
+strip_signature_backslash = True  # without it, napoleon loses the last letter of `alpha_`
 napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 shutil.rmtree(HERE.parent / "api", ignore_errors=True)  # pages of names now gone
@@ -56,10 +58,11 @@ def add_sidebar(app, name, source):
             source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n{pages}```\n"
 
 
-def skip_scikit_learns(app, what, name, member, skip, options):
-    """Inherited methods, such as `get_params`, are in scikit-learn's own manual."""
+def skip_member(app, what, name, member, skip, options):
+    """Leave out scikit-learn's methods, the hooks for skl2onnx, and the properties such as
+    `alpha_`, which the class lists as attributes."""
     inherited = (getattr(member, "__module__", None) or "").startswith("sklearn")
-    return True if inherited else None
+    return inherited or name.startswith("onnx_") or name.endswith("_") or None
 
 
 def write_formula(writer, formula):
@@ -69,5 +72,5 @@ def write_formula(writer, formula):
 
 def setup(app):
     app.connect("source-read", add_sidebar)
-    app.connect("autodoc-skip-member", skip_scikit_learns)
+    app.connect("autodoc-skip-member", skip_member)
     app.add_html_math_renderer("mathml", (write_formula, None), (write_formula, None))
