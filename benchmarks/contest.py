@@ -18,7 +18,7 @@ from benchmarks import kkt_audit, peers
 from benchmarks.data_sets import Split, prepared
 from benchmarks.kkt_audit import Solution
 from benchmarks.worker import Worker, seconds
-from benchmarks.workloads import BASELINE, DEFAULTS, LINEAR_PEERS, OURS, SEARCH, Workload
+from benchmarks.workloads import BASELINE, DEFAULTS, EQUAL, LINEAR_PEERS, OURS, SEARCH, Workload
 
 ROOT = Path(__file__).resolve().parents[1]
 OUR_CAP = 40  # seconds, with room to compile
@@ -26,6 +26,7 @@ SECONDS_A_TURN = 0.3  # a solver that has used up all turns' worth of this takes
 SAME_OBJECTIVE = 1e-4  # relative; primal objectives this near are equally good
 UNSOLVED = 1e-2  # a linear peer this far above the best objective has not solved the problem
 BEATEN = 1.5  # times the fastest linear peer's seconds, plus one: another is stopped there
+HALVINGS = 12  # of a linear peer's tolerance, at most
 MISSED = 10 * peers.TOL  # a larger violation is not the optimum
 FIGURES = ("status", "score", "log_loss", "peak_mb", "added_mb")
 
@@ -72,6 +73,8 @@ class Contest:
             self.results[solver] |= {key: answer[key] for key in FIGURES if key in answer}
         self._audit(answers)
         self._compare_objectives()
+        if equal := self._equally_good():
+            self.results[EQUAL] = equal
         return {"floor": floors(workload, self.split, answers.get(OURS)), "solvers": self.results}
 
     def _checkout(self, solver: str) -> Path:
@@ -122,12 +125,32 @@ class Contest:
                     taken.append(latest)
                     self.results[solver][figure] = median(taken)
                     if self.workload.is_primal and figure == "fit" and len(taken) == 1:
-                        self._note_objective(solver)
+                        self.results[solver]["objective"] = self._objective(solver)
 
-    def _note_objective(self, solver: str) -> None:
-        if answer := self._ask(solver, "solution"):
-            found = kkt_audit.linear_objective(self.workload, *self.split[:2], answer["weights"])
-            self.results[solver]["objective"] = found
+    def _objective(self, solver: str) -> float:
+        if not (answer := self._ask(solver, "solution")):
+            return np.inf
+        return kkt_audit.linear_objective(self.workload, *self.split[:2], answer["weights"])
+
+    def _equally_good(self) -> Result | None:
+        """The fastest linear peer that reaches our objective, at a tighter tolerance if need be.
+        One that was stopped might have, so its time counts as a bound."""
+        if "objective" not in self.results[OURS]:
+            return None
+        goal, best = self.results[OURS]["objective"] * (1 + SAME_OBJECTIVE), {"fit": np.inf}
+        ran = [each for each in LINEAR_PEERS if "fit" in self.results.get(each, {})]
+        for solver in sorted(ran, key=lambda each: self.results[each]["fit"]):
+            result, tighter = self.results[solver], 1
+            taken, objective = result["fit"], result.get("objective", np.inf)
+            while objective > goal and taken < best["fit"] and solver in self.running:
+                if (tighter := 2 * tighter) > 2**HALVINGS:
+                    break
+                self._take_turns("tighter_fit", "fit", {solver: {"tighter": tighter}})
+                taken, objective = result.get("tighter_fit", np.inf), self._objective(solver)
+            if taken < best["fit"] and (objective <= goal or "stopped" in result):
+                best = {"fit": taken, "peer": solver + f", tol/{tighter}" * (tighter > 1)}
+                best |= {} if objective <= goal else {"stopped": "fit"}
+        return best if "peer" in best else None
 
     def _compare_objectives(self) -> None:
         """We must be as good as the best. A peer counts even if it is a good deal worse."""

@@ -1,4 +1,4 @@
-"""The linear solvers, each posed the problem of `LinearSVC` or `LinearSVR` at its own tolerance."""
+"""The linear solvers, each posed the problem of `LinearSVC` or `LinearSVR`."""
 
 import os
 from importlib import import_module
@@ -28,7 +28,14 @@ def settings(workload: Workload) -> dict[str, Any]:
     return {"penalty": "l2"} | getattr(svm, workload.estimator)(**workload.parameters).get_params()
 
 
-def estimator(solver: str, workload: Workload) -> Any:
+def estimator(solver: str, workload: Workload, tighter: int = 1) -> Any:
+    """With its own tolerance divided by `tighter`, and as many times the iterations."""
+    model = _with_defaults(solver, workload)
+    model.tol, model.max_iter = model.tol / tighter, model.max_iter * tighter
+    return model
+
+
+def _with_defaults(solver: str, workload: Workload) -> Any:
     module, problem, cores = import_module(MODULES[solver]), settings(workload), os.cpu_count()
     C, loss = problem["C"], problem["loss"]
     if solver == "Snap ML":
@@ -60,13 +67,17 @@ class OtherDual(svm.LinearSVC):
 class Multicore:
     """liblinear-multicore, with its weights in scikit-learn's layout."""
 
+    max_iter = 0  # it has no such option
+
     def __init__(self, options: str) -> None:
-        self.options = options
+        from liblinear.liblinearutil import parameter
+
+        self.options, self.tol = options, parameter(options).eps
 
     def fit(self, X: Any, y: np.ndarray) -> Self:
         from liblinear.liblinearutil import train
 
-        model = train(y, X, self.options)
+        model = train(y, X, f"{self.options} -e {self.tol}")
         functions = model.nr_class if model.nr_class > 2 else 1
         W = np.ctypeslib.as_array(model.w, (X.shape[1] + 1, functions)).T.copy()
         if functions > 1:  # its classes are in the order of their first rows

@@ -34,7 +34,7 @@ def installed(solver: str) -> bool:
 
 def estimator(solver: str, workload: Workload, **more: Any) -> Any:
     if solver in linear_peers.MODULES:
-        return linear_peers.estimator(solver, workload)
+        return linear_peers.estimator(solver, workload, **more)
     module = import_module(MODULES[solver])
     if workload.is_primal:
         return getattr(module, workload.estimator)(**workload.parameters)

@@ -12,6 +12,7 @@ LINEAR_PEERS = (
     *("other dual", "Snap ML", "ReHLine"),
 )
 DEFAULTS = LINEAR_PEERS[:1]
+EQUAL = "equally good"  # stands for the fastest of them that reaches our objective
 SEARCH = "SVMCV"
 CACHE_MB = 2000
 
@@ -204,17 +205,17 @@ GROUPS = {
             _linear("sector sparse", *DEFAULTS, "multicore dual", "ReHLine"),
             _linear("a9a sparse"),
             _linear("w8a sparse"),
-            _linear("MNIST", *DEFAULTS, "multicore primal", cap=12),
+            _linear("MNIST", *DEFAULTS, "multicore primal", "Snap ML", "ReHLine", cap=30),
             _linear("text 100,000, 2 classes", *DEFAULTS, *MULTICORE),
             W("text 100,000, 2 classes", LINEAR, peers=("LIBLINEAR",)),
-            _linear("text 1,000,000, 2 classes", *DEFAULTS, "multicore primal", memory=True),
+            _linear("text 1,000,000, 2 classes", *DEFAULTS, *MULTICORE, cap=25, memory=True),
             _linear("text 100,000, 20 classes", *DEFAULTS, *MULTICORE, cap=15),
             _linear("embeddings 10,000 x 384, 30 classes", *DEFAULTS, "Snap ML", "ReHLine"),
             _linear("embeddings 10,000 x 128, 1,000 classes", "Snap ML", "ReHLine", cap=12),
         ],
         [
-            _linear("text 1,000,000, 20 classes", "multicore primal", cap=25),
-            _linear("text 100,000, 2 classes", parameters={"penalty": "l1"}, lacking=NO_L1, cap=5),
+            _linear("text 1,000,000, 20 classes", "multicore primal", cap=45),
+            _linear("text 100,000, 2 classes", parameters={"penalty": "l1"}, lacking=NO_L1),
             _linear("ijcnn1", parameters={"loss": "hinge"}, lacking=NO_PRIMAL),
             _linear("embeddings 20,000 x 256, 10 classes", *DEFAULTS, "ReHLine", dtype="float32"),
             _linear("California", estimator="LinearSVR", lacking=(*NO_PRIMAL, "Snap ML")),

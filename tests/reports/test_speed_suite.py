@@ -84,6 +84,32 @@ def test_a_linear_peer_that_is_far_from_the_optimum_does_not_count():
     assert (str(entry.ratio("fit")), entry.fault) == ("2x", "missed the optimum")
 
 
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ({"fit": 9, "objective": 100}, {"fit": 5, "peer": "multicore primal, tol/4"}),
+        ({"fit": 4, "objective": 100.005}, {"fit": 4, "peer": "ReHLine"}),
+        ({"fit": 4, "stopped": "fit"}, {"fit": 4, "peer": "ReHLine", "stopped": "fit"}),
+    ],
+)
+def test_a_linear_peer_is_tightened_until_it_is_as_good(other, expected, monkeypatch):
+    race, runs = contest.Contest(1, None, thorough=False), {2: (3, 100.1), 4: (5, 100.009)}
+    race.results = {
+        "svmqp": {"fit": 1, "objective": 100},
+        "multicore primal": {"fit": 2, "objective": 101},
+        "ReHLine": other,
+    }
+    race.workload, race.running, last = GROUPS["linear"][0], ["multicore primal"], {}
+
+    def ask(solver, method, options, figure):
+        seconds, last["objective"] = runs[options["tighter"]]
+        return seconds
+
+    monkeypatch.setattr(race, "_ask", ask)
+    monkeypatch.setattr(race, "_objective", lambda solver: last["objective"])
+    assert race._equally_good() == expected
+
+
 def test_the_published_means_count_every_workload_and_every_cap(tmp_path, monkeypatch, capsys):
     pytest.importorskip("matplotlib")
     shutil.copy(publishing.DOCS / "benchmarks.md", tmp_path)
