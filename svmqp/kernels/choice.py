@@ -1,5 +1,6 @@
 """Chooses how a kernel is computed on given data."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -96,6 +97,18 @@ def keeps_its_digits(gram: Gram) -> bool:
             "The kernel overflows float64 on X. Scale the features, or lower gamma or degree."
         )
     return not radial or bool(largest < tuning.FLOAT64_EXPONENT)
+
+
+def recipe_of(gram: Any) -> Callable[[Rows, Team], Gram]:
+    """How another machine prepares some of its rows in the same way, and with the same rounding."""
+    kind, kernel, dtype = type(gram), gram.kernel, gram.dtype
+    if kind is PanelGram:
+        origin = gram.origin
+        return lambda X, team: PanelGram(kernel, X, origin, team)
+    if kind is DenseGram:
+        columns, centred, room = gram.moments, gram.origin.any(), gram.room
+        return lambda X, team: DenseGram(kernel, X, columns, centred, dtype, room, team)
+    return lambda X, team: WideGram(kernel, X, dtype) if kind is WideGram else kind(kernel, X)
 
 
 def in_float64(gram: Gram, rows: Array, team: Team) -> BlockGram:

@@ -63,6 +63,12 @@ class Gram(ABC):
     ) -> Array:
         """Return weights @ K[rows], and write the first few of those rows to store[slots]."""
 
+    @abstractmethod
+    def sweep_samples(
+        self, X: Rows, weights: Array, store: Array, slots: Array, team: Team
+    ) -> Array:
+        """The same for the rows that new samples would add to K."""
+
     def write_rows(self, rows: Array, out: Array, team: Team) -> None:
         """out[:] = K[rows]"""
         self.sweep(rows, None, out, np.arange(len(rows)), team)
@@ -103,6 +109,17 @@ class BlockGram(Gram):
     def sweep(
         self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
     ) -> Array:
+        return self._sweep(self.own, rows, weights, store, slots, team)
+
+    def sweep_samples(
+        self, X: Rows, weights: Array, store: Array, slots: Array, team: Team
+    ) -> Array:
+        every = np.arange(X.shape[0])
+        return self._sweep(lambda rows: self.queries(X[rows]), every, weights, store, slots, team)
+
+    def _sweep(
+        self, as_queries: Any, rows: Array, weights: Any, store: Array, slots: Array, team: Team
+    ) -> Array:
         product = np.zeros(len(self))
 
         def tile(part: slice, queries: Any, columns: slice) -> None:
@@ -117,7 +134,7 @@ class BlockGram(Gram):
         share = team.share(len(self), height * (self.cost + tuning.OUTER_COST))
         width = min(width, max(2 * tuning.TILE_ROWS, share))
         for part in slices(len(rows), height):
-            team.map(partial(tile, part, self.own(rows[part])), slices(len(self), width))
+            team.map(partial(tile, part, as_queries(rows[part])), slices(len(self), width))
         return product
 
     def write_rows(self, rows: Array, out: Array, team: Team) -> None:

@@ -17,6 +17,7 @@ from svmqp.model.voting import class_pairs, class_scores, may_be_caught, probabi
 from svmqp.runtime.arrays import EPS, Array, Rows, contents, lazy, slices
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.device import Device, current_device
+from svmqp.runtime.fan_out import repays_spreading, spread
 from svmqp.runtime.team import Team
 
 CLASSIFIERS, REGRESSORS = ("SVM", "NuSVC", "LinearSVC"), ("SVR", "NuSVR", "LinearSVR")
@@ -153,6 +154,8 @@ class Fitted:
             ways.insert(0, "few in float32" if few or not COMPILING else "float32")
         expansions = filter(None, (self._expansion(way, team) for way in ways))
         cost = next(expansions).cost
+        if repays_spreading(X, n * cost):
+            return spread(lambda part, team: self._read(part, team, reading, rough), X, team)
 
         def read(rows: slice) -> Array:
             return self._settled(X[rows] if rows != slice(0, n) else X, team, reading, ways)

@@ -1,27 +1,33 @@
 """Runs the independent parts of a job on threads, or on a Dask cluster if joblib points at one."""
 
-import pickle
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from itertools import cycle
 from typing import Any, TypeVar
 
+import numpy as np
+
+from svmqp.runtime.arrays import Array, Rows, slices
 from svmqp.runtime.device import current_device
 from svmqp.runtime.hardware import dask_worker, thread_count
 from svmqp.runtime.progress import Progress
+from svmqp.runtime.tasks import Tasks
 from svmqp.runtime.team import Team
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+CLUSTER_COST = 1e11  # two seconds of one core: a cheaper job does not repay sending its data
+SENDING_COST = 4000  # of one entry of X, on a network of a few gigabits a second
+MESSAGE_VALUES = 2**21  # entries of X in one task: the scheduler holds a copy for each
 
-def cluster() -> Any:
-    """The Dask client of `joblib.parallel_config(backend="dask")`, unless we are on its worker.
 
-    Data on a GPU stay with it.
+def cluster(cost: float = np.inf) -> Any:
+    """The Dask client of `joblib.parallel_config(backend="dask")`, for a job of this cost.
+
+    None if the job is small, or is on a worker or a GPU already.
     """
-    if "distributed" not in sys.modules or dask_worker() is not None or current_device():
+    if "distributed" not in sys.modules or cost < CLUSTER_COST or dask_worker() or current_device():
         return None
     from joblib.parallel import get_active_backend
 
@@ -41,9 +47,10 @@ def fan_out(
     progress: Progress,
     finished: Callable[[int, Result], None],
     threads: bool = True,
+    cost: float = np.inf,
 ) -> None:
     """Call `finished(index, result)` as each item is done. `job` holds the data, and pickles."""
-    client = cluster() if len(items) > 1 else None
+    client = cluster(cost) if len(items) > 1 else None
     if client is None:
 
         def run(index: int) -> None:
@@ -53,34 +60,45 @@ def fan_out(
             team.map(run, indices)
         return
 
-    import cloudpickle
     from distributed import as_completed
 
-    # The data is a task's result, which workers fetch once each. Data that was merely scattered
-    # would be gone with a lost worker; a task is run again.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        shared = client.submit(pickle.loads, cloudpickle.dumps(job), pure=False)
-    # Left alone, Dask would keep every part beside the data. It may still move them.
-    homes = cycle(
-        [{"workers": [w], "allow_other_workers": True} for w in client.nthreads()] or [{}]
-    )
-    futures = [
-        client.submit(_on_worker, shared, index, item, pure=False, **next(homes))
-        for index, item in enumerate(items)
-    ]
-    # Dask drops copies that no task waits for, and would send them again to share out the rest.
-    keepers = [client.submit(len, [shared, *futures], pure=False) for _ in client.nthreads()]
-    try:
+    with Tasks(client) as tasks:
+        shared, homes = tasks.send(job), cycle(tasks.workers or [None])
+        futures = [
+            tasks.start(next(homes), _on_worker, shared, index, item)
+            for index, item in enumerate(items)
+        ]
+        # Dask drops copies that no task waits for, and would send them again to share out the rest.
+        _keepers = [tasks.submit(None, len, [shared, *futures]) for _ in tasks.workers]
         for future in as_completed(futures):
             index, result, steps = future.result()
             progress.advance(lambda: "on the cluster", steps)
             finished(index, result)
-    finally:
-        client.cancel([*keepers, *futures, shared])
 
 
-def _on_worker(job: Callable[..., Any], index: int, item: Any) -> tuple[int, Any, int]:
+def _on_worker(job: Callable[..., Any], team: Team, index: int, item: Any) -> tuple[int, Any, int]:
+    team.threads = thread_count(None)  # the worker's others have parts of their own
     silent = Progress(verbose=False)
-    with Team(thread_count(None)) as team:
-        return index, job(item, team, silent), silent.done
+    return index, job(item, team, silent), silent.done
+
+
+def repays_spreading(X: Rows, cost: float) -> bool:
+    """Whether a cluster is at hand, and work of this cost on X outweighs sending X to it."""
+    return cluster(cost) is not None and cost > X.size * SENDING_COST and X.shape[0] > 1
+
+
+def spread(function: Callable[[Rows, Team], Array], X: Rows, team: Team) -> Array:
+    """function(X), for one that answers each row alone, with a part of X for each task."""
+    n = X.shape[0]
+    answers: dict[int, Array] = {}
+    parts = slices(n, min(-(-n // max(2, slots(team))), rows_per_message(X)))
+
+    def job(part: Rows, team: Team, progress: Progress) -> Array:
+        return function(part, team)
+
+    fan_out(job, [X[rows] for rows in parts], team, Progress(False), answers.__setitem__)
+    return np.concatenate([answers[k] for k in range(len(parts))])
+
+
+def rows_per_message(X: Rows) -> int:
+    return MESSAGE_VALUES * X.shape[0] // max(1, X.size)

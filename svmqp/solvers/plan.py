@@ -1,7 +1,7 @@
 """The one place that chooses precision, operators and engines."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from math import isqrt
 from typing import Any
@@ -13,7 +13,7 @@ from svmqp.kernels.choice import exact_gram, float32_gram
 from svmqp.kernels.convexity import is_convex
 from svmqp.kernels.dense import DenseGram
 from svmqp.kernels.distances import SharedDistances
-from svmqp.kernels.functions import RBF, Kernel, Linear
+from svmqp.kernels.functions import RBF, Kernel, Linear, Precomputed
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import COMPILED, NUMPYS
 from svmqp.kernels.moments import Moments
@@ -22,15 +22,19 @@ from svmqp.operators.cached import Cached, CachedFloat32, WithFarRows
 from svmqp.operators.in_place import InPlace
 from svmqp.operators.linear import ByFeatures, Guided
 from svmqp.operators.operator import Held, Operator, is_cheap
+from svmqp.operators.sharded import Shards
 from svmqp.operators.shared_rows import SharedRows
 from svmqp.runtime.arrays import Array, Rows, is_unscaled, lazy, submatrix
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.device import current_device
+from svmqp.runtime.fan_out import cluster, slots
 from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.linear_plan import goes_through_w
 from svmqp.solvers.run import Run
+
+SHARDED_PAIRS = 3  # the most: more of them gain more from a worker each
 
 
 def is_exact(rows: int) -> bool:
@@ -54,6 +58,7 @@ class Plan:
     distances: SharedDistances | None = None
     soft_functions: int = 0  # how many the fit has, if they are those of a soft-margin SVM or SVR
     _grams: dict[str, Gram] = field(default_factory=dict)
+    _shards: Shards | None = None
     _lock: Any = field(default_factory=threading.RLock)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -124,6 +129,17 @@ class Plan:
             )
         return convex
 
+    def shard(self, sizes: Array, team: Team) -> Shards | None:
+        """Lets the cluster share the rounds of problems of these sizes, if that is its best use."""
+        # These two kernels' rounds cost less than their messages would.
+        if not cluster() or isinstance(self.kernel, Linear | Precomputed):
+            return None
+        costs = np.square(sizes, dtype=float) * (self.gram(team, False).cost + tuning.OUTER_COST)
+        few = costs.sum() <= costs.max() * np.clip(slots(team) / 2, 1, SHARDED_PAIRS)
+        if few and (client := cluster(costs.max())):
+            self._shards = Shards(client, self.X, self.cache_size)
+        return self._shards
+
     def operator(self, rows: Array, column: Array, stacked: bool, team: Team) -> Operator:
         """K of the problems whose variables have these places among these rows."""
         if self.in_place and not stacked:
@@ -133,25 +149,28 @@ class Plan:
             gram = gram.take(rows)
 
         def for_the_loop(gram: Gram, variables: int) -> Operator:
-            return operator_for(gram, variables, self.budget, team)
+            cache = self._shards.cache if self._shards else RowCache
+            return operator_for(gram, variables, self.budget, team, cache)
 
         if not stacked:
             return for_the_loop(gram, len(column))
         return SharedRows(gram, column, team, for_the_loop)
 
 
-def operator_for(gram: Gram, variables: int, cache_bytes: int, team: Team) -> Operator:
+def operator_for(
+    gram: Gram, variables: int, budget: int, team: Team, cache: Callable[..., RowCache] = RowCache
+) -> Operator:
     """K for the loop, on variables that go through the rows of `gram` once or twice."""
     row, twice = np.arange(variables) % len(gram), variables > len(gram)
     if isinstance(gram, DenseGram) and isinstance(gram.kernel, Linear):
         return ByFeatures(gram.take(row) if twice else gram, team)
     if gram.dtype == np.float32:
         kind = WithFarRows if WithFarRows.suits(gram) else CachedFloat32
-        return kind(RowCache(gram, cache_bytes, team), row)
+        return kind(cache(gram, budget, team), row)
     if is_cheap(variables, gram.cost):
         K = gram.matrix(team)
         return Held(submatrix(K, row) if twice else K, gram.magnitude[row], team)
-    return Cached(RowCache(gram, cache_bytes, team), row)
+    return Cached(cache(gram, budget, team), row)
 
 
 def engines(point: Iterate, run: Run) -> Iterator[str]:

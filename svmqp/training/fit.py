@@ -1,5 +1,6 @@
 """The one fit, behind the estimators and the commands alike."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,16 +43,29 @@ def fit(spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None = None
             assembly.add(functions)
 
     with Progress(spec.verbose, len(assembly.intercept)) as progress:
-        if len(jobs) == 1:
+        if len(jobs) == 1 and not cluster():
             finished(0, trainer.train(jobs[0], team, progress))
         else:
-            # Threads would only queue for the interpreter if cvxopt is done with each pair at once.
-            tiny = (
-                spec.solver == "qp"
-                and 2 * len(data.y) < tuning.THREADED_PAIR_ROWS * data.class_count
-            )
-            fan_out(trainer.train, jobs, team, progress, finished, threads=not tiny)
+            _share_out(spec, trainer, team, progress, finished)
     return assembly.fitted(kernel)
+
+
+def _share_out(
+    spec: Spec, trainer: "Trainer", team: Team, progress: Progress, finished: Callable[..., None]
+) -> None:
+    """Threads or workers take a job each. If the jobs are few and large, workers share each."""
+    data, rows = trainer.data, len(trainer.data.y)
+    if shards := trainer.plan.shard(trainer.pairs.problem_sizes(), team):
+        with shards:
+            for index, job in enumerate(trainer.jobs):
+                finished(index, trainer.train(job, team, progress))
+        return
+    # Threads would only queue for the interpreter if cvxopt is done with each pair at once.
+    tiny = spec.solver == "qp" and 2 * rows < tuning.THREADED_PAIR_ROWS * data.class_count
+    cost = 2 * rows * (data.X.size + rows * tuning.OUTER_COST)  # of every pair's K
+    if callable(spec.kernel) or spec.kernel == "linear" or spec.solver == "qp":
+        cost = np.inf  # their time does not follow from that
+    fan_out(trainer.train, trainer.jobs, team, progress, finished, not tiny, cost)
 
 
 class Trainer:

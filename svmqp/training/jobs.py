@@ -38,6 +38,12 @@ class Pairs:
             self.present = self.present[labels.argsort(kind="stable")]
             self.sizes = np.bincount(labels)
 
+    def problem_sizes(self) -> Array:
+        if self.classes <= 2:
+            return np.array([len(self.present)])
+        first, second = class_pairs(self.classes)
+        return self.sizes[first] + self.sizes[second]
+
     def jobs(self, stacked_rows: int, shared_rows: int) -> list[Job]:
         """Problems of up to `stacked_rows` are stacked, and share one K of up to `shared_rows`."""
         if self.classes <= 2:
@@ -49,7 +55,7 @@ class Pairs:
         )
         if together and 2 * largest * len(pairs) <= tuning.STACK_ENTRIES:
             return [Job(pairs, True)]
-        small = self.sizes[first] + self.sizes[second] <= stacked_rows
+        small = self.problem_sizes() <= stacked_rows
         jobs = [Job(pair, False) for pair in pairs[~small, None]]
         if small.any():  # one stack for each two tiles of classes
             tile, pairs = self._tiles(shared_rows // 2), pairs[small]

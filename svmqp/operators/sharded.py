@@ -1,0 +1,122 @@
+"""Rows of the kernel matrix that the workers of a cluster compute, each its own columns.
+
+A worker holds a *shard*: some of the rows of X. A round sends it the rows that moved with their
+steps, and gets back the change in the gradient of its own rows.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from svmqp import tuning
+from svmqp.kernels.choice import recipe_of
+from svmqp.kernels.functions import UserKernel
+from svmqp.kernels.gram import Gram
+from svmqp.operators.cache import RowCache
+from svmqp.runtime.arrays import Array, Rows, lazy, slices
+from svmqp.runtime.fan_out import rows_per_message
+from svmqp.runtime.hardware import cache_bytes
+from svmqp.runtime.tasks import Tasks
+from svmqp.runtime.team import Team
+
+ROUND_COST = 1e9  # a cheaper round is over here before the workers have heard of it
+
+
+class Shards(Tasks):
+    """The rows of X, dealt out to the workers in proportion to their threads."""
+
+    def __init__(self, client: Any, X: Rows, cache_size: float | str) -> None:
+        super().__init__(client)
+        self.X, self.cache_size = X, cache_size
+
+    @lazy
+    def owner(self) -> Array:
+        """Of each row; at random, so that any part of the rows is spread as evenly as the whole."""
+        tickets = np.repeat(np.arange(len(self.workers)), list(self.workers.values()))
+        return np.random.default_rng(0).permutation(np.resize(tickets, self.X.shape[0]))
+
+    @lazy
+    def data(self) -> list[Any]:
+        return [self.send(self.X[self.owner == k], home) for k, home in enumerate(self.workers)]
+
+    def cache(self, gram: Gram, budget: int, team: Team) -> RowCache:
+        local = RowCache(gram, budget, team)
+        return ShardedCache(local, self) if self.workers else local
+
+    def prepare(self, gram: Gram, share: float) -> dict[Any, Array]:
+        """For each shard, the task that holds its `Columns`, and which of `gram`'s those are."""
+        prepared, owner = {}, self.owner[gram.rows]
+        settings = recipe_of(gram), len(gram), self.cache_size, share
+        for k, home in enumerate(self.workers):
+            if len(columns := (owner == k).nonzero()[0]):
+                places = (self.owner == k).nonzero()[0].searchsorted(gram.rows[columns])
+                prepared[self.start(home, _columns_of, self.data[k], places, *settings)] = columns
+        return prepared
+
+
+class ShardedCache(RowCache):
+    """Leaves every large product to the workers, which may fill `share` of their caches."""
+
+    def __init__(self, local: RowCache, shards: Shards, share: float = 1 / 2) -> None:
+        super().__init__(local.gram, local.budget, local.team, local.lent)
+        self.shards, self.share = shards, share
+        self.remote: dict[Any, Array] = {}  # prepared on first need
+
+    def hand_over(self, gram: Gram) -> RowCache:
+        self.remote = {}
+        return ShardedCache(super().hand_over(gram), self.shards, self.share)
+
+    def lend(self, gram: Gram) -> RowCache:
+        return ShardedCache(super().lend(gram), self.shards, self.share / 2)
+
+    def times(self, rows: Array, weights: Array, wanted: Array) -> Array:
+        if len(rows) * len(self.gram) * (self.gram.cost + tuning.OUTER_COST) < ROUND_COST:
+            return super().times(rows, weights, wanted)
+        self.remote = self.remote or self.shards.prepare(self.gram, self.share)
+        X, product = self.gram.X, np.zeros(len(self.gram))
+        for part in slices(len(rows), rows_per_message(X)):
+            self._round(product, X[self.gram.rows[rows[part]]], rows[part], weights[part], wanted)
+        return product
+
+    def _round(self, product: Array, *message: Any) -> None:
+        answers = self.shards.ask(list(self.remote), Columns.answer, *message)
+        for columns, sums in zip(self.remote.values(), answers, strict=True):
+            product[columns] += sums
+
+
+class Columns(RowCache):
+    """On a worker: K[:, columns], where `gram` is of those columns and K has `height` rows."""
+
+    def __init__(self, gram: Gram, height: int, budget: int) -> None:
+        super().__init__(gram, budget, Team(), lent=np.empty(0, np.uint8))  # it outlives any team
+        self.slot_of = np.full(height, -1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Dask may move it to another worker, or to disk. What it has cached is not worth that."""
+        return type(self), (self.gram, len(self.slot_of), self.budget)
+
+    def answer(
+        self, team: Team, samples: Rows, rows: Array, weights: Array, wanted: Array
+    ) -> Array:
+        """`times`, for ascending rows that come with their samples."""
+        self.team, self.samples, self.moved = team, samples, rows
+        if isinstance(self.gram.kernel, UserKernel):  # it need not be safe for several threads
+            team.threads = 1
+        return self.times(rows, weights, wanted)
+
+    def _sweep(self, rows: Array, weights: Array, slots: Array) -> Array:
+        samples = self.samples[self.moved.searchsorted(rows)]
+        return self.gram.sweep_samples(samples, weights, self.store, slots, self.team)
+
+
+def _columns_of(
+    shard: Rows,
+    team: Team,
+    places: Array,
+    recipe: Callable[[Rows, Team], Gram],
+    height: int,
+    cache_size: float | str,
+    share: float,
+) -> Columns:
+    return Columns(recipe(shard[places], team), height, int(share * cache_bytes(cache_size)))
