@@ -134,7 +134,7 @@ class CrossValidation:
 
         classes = self.data.class_count
         total = self.scores.size * max(1, classes * (classes - 1) // 2)
-        with Progress(self.spec.verbose, total, "fits", estimate=True) as progress:
+        with Progress(self.spec.verbose, total, "fits") as progress:
             fan_out(self._part, parts, team, progress, finished)
 
     def _part(self, part: Part, team: Team, progress: Progress) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """The one fit, behind the estimators and the commands alike."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,21 +21,32 @@ from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.loop import move_in_time
 from svmqp.solvers.plan import Plan, is_exact
-from svmqp.solvers.run import Goal, Run
+from svmqp.solvers.run import Clock, Goal, Run
 from svmqp.solvers.solution import Solution
 from svmqp.solvers.solve import solve
 from svmqp.solvers.stack import solve_stack
 from svmqp.training.assembly import Assembly, Functions, earlier_beta, functions_of
 from svmqp.training.calibration import calibrate, calibration_folds
+from svmqp.training.deadline import fit_in_time, needs_samples
 from svmqp.training.jobs import Job, Layout, Pairs
 from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet
 
 
-def fit(spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None = None) -> Fitted:
-    """`earlier` is a model to start from."""
-    clock = spec.clock()
+def fit(
+    spec: Spec,
+    data: TrainingSet,
+    team: Team,
+    earlier: Fitted | None = None,
+    running: Clock | None = None,
+) -> Fitted:
+    """`earlier` is a model to start from; `running` the clock of a fit that this is one try of."""
+    clock = running or spec.clock()
     kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
+    if running is None and earlier is None and needs_samples(data, clock):
+        settled = spec._replace(gamma=kernel.gamma)
+        return fit_in_time(partial(fit, settled, team=team, running=clock), kernel, data, clock)
+
     trainer = Trainer(spec, data, kernel, columns, team, clock, earlier)
     assembly, jobs = Assembly(spec, data), trainer.jobs
 
@@ -78,7 +90,7 @@ class Trainer:
         kernel: Kernel,
         columns: Moments | None,
         team: Team,
-        clock: tuple[float, float],
+        clock: Clock,
         earlier: Fitted | None = None,
         **search: Any,
     ) -> None:
