@@ -1,4 +1,5 @@
 import os
+import socket
 from pathlib import Path
 
 import internals
@@ -41,6 +42,17 @@ def large_beyond_200_rows(n, monkeypatch):
 @pytest.fixture
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def offline(tmp_path, monkeypatch):
+    """There are no data sets on the disk, and a download goes to a port of ours that refuses it."""
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("SVMQP_MIRROR", f"http://127.0.0.1:{port.getsockname()[1]}")
+        monkeypatch.setenv("SVMQP_CACHE", str(tmp_path / "cache"))
+        monkeypatch.delenv("SVMQP_DATA", raising=False)
+        yield
 
 
 @pytest.fixture

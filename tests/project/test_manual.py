@@ -15,7 +15,7 @@ CODE_AND_OUTPUT = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", r
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_handwriting(tmp_path, in_empty_folder, drawing):
+def _in_a_folder_with_handwriting(tmp_path, in_empty_folder, offline, drawing):
     for module in "cv2", "mlxtend":
         pytest.importorskip(module)
     from pages import handwriting_folder

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import zipfile
@@ -30,13 +29,6 @@ def wheel(tmp_path_factory):
     return zipfile.ZipFile(built)
 
 
-@pytest.fixture
-def not_listening():
-    with socket.socket() as port:
-        port.bind(("127.0.0.1", 0))
-        yield port
-
-
 def test_the_wheel_holds_every_file_and_nothing_else(wheel):
     def files(folder):
         found = (path for path in (ROOT / folder).rglob("*") if "__pycache__" not in path.parts)
@@ -46,7 +38,7 @@ def test_the_wheel_holds_every_file_and_nothing_else(wheel):
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
 
 
-def test_the_installed_bench_runs_without_tensorflow_opencv_or_data(wheel, tmp_path, not_listening):
+def test_the_installed_bench_runs_without_tensorflow_opencv_or_data(wheel, tmp_path, offline):
     wheel.extractall(tmp_path / "site")
     for code in PACKAGE.rglob("*.nbc"):  # machine code that other tests have waited for
         (copy := tmp_path / "site" / code.relative_to(PACKAGE.parent)).parent.mkdir(exist_ok=True)
@@ -57,15 +49,10 @@ def test_the_installed_bench_runs_without_tensorflow_opencv_or_data(wheel, tmp_p
         "import svmqp.features; assert 'site' in svmqp.features.__file__; "
         "runpy.run_module('svmqp.bench', run_name='__main__')"
     )
-    environment = {name: value for name, value in os.environ.items() if name != "SVMQP_DATA"} | {
-        "PYTHONPATH": str(tmp_path / "site"),
-        "SVMQP_CACHE": str(tmp_path / "cache"),
-        "SVMQP_MIRROR": f"http://127.0.0.1:{not_listening.getsockname()[1]}",
-    }
     done = subprocess.run(
         [sys.executable, "-c", program, "uci", "--quick", "--json", "rows.json"],
         cwd=tmp_path,
-        env=environment,
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
         capture_output=True,
         text=True,
         timeout=300,
