@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from svmqp.features.folders import read_image_folder, read_pictures
+from svmqp.features.sheets import SheetDigit, split_digits
 from svmqp.picture_paths import picture_files
 
 if TYPE_CHECKING:
@@ -17,7 +18,16 @@ if TYPE_CHECKING:
 # The classes load on first use too, so that a command reads a photo without scikit-learn.
 _HOMES = {"CenterDigit": "center", "CNN": "cnn", "HOG": "hog"}
 
-__all__ = ["CNN", "HOG", "CenterDigit", "picture_files", "read_image_folder", "read_pictures"]
+__all__ = [
+    "CNN",
+    "HOG",
+    "CenterDigit",
+    "SheetDigit",
+    "picture_files",
+    "read_image_folder",
+    "read_pictures",
+    "split_digits",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,15 +2,14 @@
 
 import struct
 import sys
-import threading
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from svmqp.features.ink import find_digit
-from svmqp.features.pictures import LARGEST_SIDE, Picture, as_picture
+from svmqp.errors import DataError
+from svmqp.features.pictures import LARGEST_SIDE, as_picture, shrunk
 from svmqp.runtime.optional import require
 
 MOST_PIXELS = 250_000_000  # the largest phone cameras have 200 million
@@ -31,8 +30,15 @@ TURNS = {
 DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
 
 
-def picture_or_fault(file: Path, one_at_a_time: threading.Lock) -> Picture | str:
-    """The picture, or a sentence on what is wrong with it. A large one waits for the lock."""
+class Photo(NamedTuple):
+    pixels: np.ndarray  # upright, and no larger than is of use
+    side: int  # the longer one, in the file
+
+
+def read_photo(
+    file: Path, *, colour: bool = False, one_at_a_time: AbstractContextManager[Any] | None = None
+) -> Photo:
+    """In grey, or with `colour` in RGB if the file has just that. A large one takes the lock."""
     pillow = require("PIL.Image", package="pillow", needed_by="Reading pictures")
     # Whoever has raised or lifted Pillow's limit means to read larger pictures.
     most = max(MOST_PIXELS, 2 * (pillow.MAX_IMAGE_PIXELS or sys.maxsize))
@@ -40,19 +46,27 @@ def picture_or_fault(file: Path, one_at_a_time: threading.Lock) -> Picture | str
         # Given a name, Pillow maps the file into memory, and then scrambles a rotated TIFF.
         with file.open("rb") as stream:
             image = _opened(stream)
-            if image.width * image.height > most:
-                return f"{file} has {image.width} x {image.height} pixels; the limit is {most:,}"
-            if (pages := _pages(image)) > 1:
-                return f"{file} has {pages} pages, which must be saved as a file each"
-            image.draft("L", (LARGEST_SIDE // 2,) * 2)  # a JPEG can decode to grey, and smaller
-            with one_at_a_time if image.width * image.height > MANY_PIXELS else nullcontext():
-                picture = as_picture(_upright(_grey(image), _orientation(image)))
+            (width, height), pages = image.size, _pages(image)
+            if width * height > most:
+                raise DataError(f"{file} has {width} x {height} pixels; the limit is {most:,}")
+            if pages > 1:
+                raise DataError(f"{file} has {pages} pages, which must be saved as a file each")
+            colour = colour and image.mode == "RGB"
+            # A JPEG can decode to grey, and smaller.
+            image.draft("RGB" if colour else "L", (LARGEST_SIDE // 2,) * 2)
+            is_large = image.width * image.height > MANY_PIXELS
+            with one_at_a_time if is_large and one_at_a_time else nullcontext():
+                pixels = _upright(_pixels(image, colour), _orientation(image))
+                pixels = shrunk(pixels.copy(), LARGEST_SIDE) if colour else as_picture(pixels)
                 del image  # its memory, before the next one begins
+    except DataError:
+        raise
     except pillow.UnidentifiedImageError:
-        return f"{file} is damaged, or not a picture of a known format"
+        raise DataError(f"{file} is damaged, or not a picture of a known format") from None
     except (*DAMAGE, pillow.DecompressionBombError) as error:
-        return f"{file} is unreadable ({getattr(error, 'strerror', None) or str(error).strip()})"
-    return f"{file} is blank" if find_digit(picture) is None else picture
+        cause = getattr(error, "strerror", None) or str(error).strip()
+        raise DataError(f"{file} is unreadable ({cause})") from error
+    return Photo(pixels, max(width, height))
 
 
 def _opened(stream: BinaryIO) -> Any:
@@ -90,9 +104,9 @@ def _pages(image: Any) -> int:
     return pages
 
 
-def _grey(image: Any) -> np.ndarray:
-    """Grey levels, with alpha if there is any."""
-    if image.mode[0] not in "IF":  # converting 16-bit grey would clip it to white
+def _pixels(image: Any, colour: bool) -> np.ndarray:
+    """The colours, or else grey levels, with alpha if there is any."""
+    if not colour and image.mode[0] not in "IF":  # converting 16-bit grey would clip it to white
         image = image.convert("LA" if image.has_transparency_data else "L")
     if image.width * image.height > MANY_PIXELS:  # NumPy would make several copies of them all
         image = image.convert("I") if image.mode[0] == "I" else image

@@ -6,7 +6,7 @@ import numpy as np
 
 from svmqp.features.choices import chosen
 from svmqp.features.images import Images, opencv
-from svmqp.features.ink import find_digit
+from svmqp.features.ink import NotOneDigit, find_digit
 from svmqp.features.pictures import Picture, as_pictures, resized
 
 SIDE, BOX = 28, 20  # MNIST fits each digit into 20 × 20 pixels, within 28 × 28
@@ -21,10 +21,10 @@ def centred_rows(X: Any, ink: str) -> Images:
 
 
 def cropped(picture: Picture, ink: str, index: int) -> np.ndarray:
-    digit = find_digit(picture, chosen("ink", ink, DARK_INK))
-    if digit is None:
-        raise ValueError(f"The picture at index {index} is blank: it shows no digit.")
-    return digit
+    try:
+        return find_digit(picture, chosen("ink", ink, DARK_INK))
+    except NotOneDigit as fault:
+        raise ValueError(f"The picture at index {index} {fault}.") from None
 
 
 def in_mnist_form(digit: np.ndarray) -> Picture:

@@ -25,12 +25,14 @@ commands:
   scale     scale the features of libsvm text
   tune      scale, search for C and gamma, train, and score a test file
   export    write a model in the ONNX format
+  read      print the handwritten digits on a photographed sheet
   bench     compare the solvers with libsvm on handwritten digits
 
 examples:
   svmqp train -c 10 data.txt data.model
   svmqp predict test.txt data.model predictions.txt
   svmqp tune --label species train.csv test.csv
+  svmqp read photo.jpg
   svmqp train --help"""
 
 

@@ -21,9 +21,12 @@ class DownloadError(OSError):
     """
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("SVMQP_CACHE") or pooch.os_cache("svmqp")).expanduser()
+
+
 def cached_or_downloaded(file: PublishedFile) -> Path:
     """The cache's copy of `file`, fetched first if it is absent or fails its checksum."""
-    cache = Path(os.environ.get("SVMQP_CACHE") or pooch.os_cache("svmqp")).expanduser()
     reasons, log = [], pooch.get_logger()
     for mirror in os.environ.get("SVMQP_MIRROR", "").split() or file.mirrors:
         url = f"{mirror.rstrip('/')}/{file.folder}/{file.name}"
@@ -33,7 +36,7 @@ def cached_or_downloaded(file: PublishedFile) -> Path:
             # pooch moves a download into place only after its checksum has matched.
             return Path(
                 pooch.retrieve(
-                    url, file.sha256, file.name, cache / file.folder, downloader=_download
+                    url, file.sha256, file.name, cache_folder() / file.folder, downloader=_download
                 )
             )
         except (OSError, ValueError) as error:

@@ -1,0 +1,90 @@
+"""Erasing the printed lines of ruled and squared paper, and keeping the strokes that cross them."""
+
+import numpy as np
+
+from svmqp.features.images import opencv
+from svmqp.features.marks import Marks, find_marks
+from svmqp.features.paper import above_grain, darkness, paper_under
+from svmqp.features.pictures import Picture
+
+# Shares of the picture's longer side.
+WIDEST_LINE = 1 / 30
+STRAIGHT = 1 / 10  # over this length a line is straight, even on a page that curls
+
+SLOPES = np.linspace(-0.36, 0.36, 19)  # up to 20° either way
+SAMPLES = 17  # pixels at which a straight piece is tested
+FAINTEST_LINE = 5  # of 255, above the paper's own grain
+
+LONG, FAMILY = 0.55, 4  # so many lines, each over this share of the picture, are not handwriting
+SPANS, FAINTER = 0.75, 0.8  # nor is one over this share, with at most this share of the pen's ink
+LEFT_OVER = 0.45
+UNEVEN = 1.25  # how much darker than its faintest point a printed line may be nearby
+
+
+def without_ruling(smooth: Picture, page: np.ndarray) -> tuple[Picture, float]:
+    """The smoothed picture, whose ink is dark, as it would be on plain paper; and the usual
+    darkness of its lines, which is 0 if it has none."""
+    cv2 = opencv("Erasing ruled lines")
+    paper = paper_under(smooth, WIDEST_LINE * max(smooth.shape))
+    ink, grain = above_grain(darkness(smooth, paper), page)
+    across = _lines_across(ink, page.any(axis=0).sum())
+    down = cv2.transpose(_lines_across(cv2.transpose(ink), page.any(axis=1).sum()))
+    bands = cv2.add(across, down)
+    if not bands.any():
+        return smooth, 0
+    narrower = np.ones(2 * _slack(ink) + 1, np.uint8)
+    lines = cv2.add(cv2.erode(across, narrower[:, None]), cv2.erode(down, narrower[None]))
+    # Ink on a line takes its share of the light that the line leaves. Dividing by that light
+    # erases the line, and keeps the ink.
+    cleared = cv2.divide(smooth, 255 - lines, scale=255)
+    plain = np.maximum(smooth, cv2.convertScaleAbs(paper, alpha=1 - grain / 255))
+    is_bare = (bands > 0) & (ink < cv2.addWeighted(lines, 1, bands, LEFT_OVER, 0))
+    return np.where(is_bare, plain, np.minimum(cleared, plain)), float(
+        np.quantile(bands[bands > 0], 0.75)
+    )
+
+
+def _lines_across(ink: Picture, page_width: int) -> Picture:
+    """The darkness of the printed lines that run from left to right, and 0 elsewhere."""
+    straight = _straight_parts(ink)
+    marks = find_marks(straight > FAINTEST_LINE)
+    share = marks.width / page_width
+    long = np.flatnonzero(share > LONG)
+    strength = np.zeros(len(share))
+    strength[long] = [_strength(straight, marks, line) for line in long]
+    if len(long) >= FAMILY:  # shorter pieces are lines too, broken by the light or the page's edge
+        strength[share <= LONG] = np.median(strength[long])
+    else:
+        strength[(share < SPANS) | (strength > FAINTER * ink.max())] = 0
+    # A straight stroke of the pen loses no more than a printed line has.
+    most = marks.painted(np.uint8(np.minimum(UNEVEN * strength, 255)))
+    return np.minimum(straight, most)
+
+
+def _strength(straight: Picture, marks: Marks, line: int) -> float:
+    """The usual darkness along the middle of a line."""
+    box = marks.box([line])
+    return float(np.median((straight[box] * (marks.labels[box] == line + 1)).max(axis=0)))
+
+
+def _straight_parts(ink: Picture) -> Picture:
+    """At each pixel, the most ink that some straight piece through it has all along.
+
+    That is the greatest of the morphological openings by a line of each slope.
+    """
+    cv2 = opencv("Erasing ruled lines")
+    reach = max(SAMPLES // 2, round(STRAIGHT * max(ink.shape) / 2))
+    x = np.linspace(-reach, reach, SAMPLES).round().astype(int)
+    widened = cv2.dilate(ink, np.ones((2 * _slack(ink) + 1, 1), np.uint8))
+    straight = np.zeros_like(ink)
+    for slope in SLOPES:
+        y = np.rint(slope * x).astype(int)
+        piece = np.zeros((2 * y.max() + 1, 2 * reach + 1), np.uint8)
+        piece[y + y.max(), x + reach] = 1
+        straight = cv2.max(straight, cv2.morphologyEx(widened, cv2.MORPH_OPEN, piece))
+    return straight
+
+
+def _slack(ink: Picture) -> int:
+    """Pixels by which lines are widened, so that one whose slope lies between two of ours fits."""
+    return max(1, round(STRAIGHT * max(ink.shape) * (SLOPES[1] - SLOPES[0]) / 4))

@@ -1,0 +1,99 @@
+"""Finding the pen's strokes on a sheet, and nothing else: no table, shadow, speck or edge."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmqp.features.images import opencv
+from svmqp.features.marks import Marks, find_marks
+from svmqp.features.page_outline import page_in
+from svmqp.features.paper import PEN_COVER, above_grain, darkness, edges, paper_under, smoothed
+from svmqp.features.pictures import Picture
+from svmqp.features.ruling import UNEVEN, without_ruling
+
+# Darkness is the share of the light that ink takes, from 0 to 255.
+CLEAR_OF_GRAIN = 10  # by so much is ink darker than the paper's darkest grain
+FAINTEST_PEN = 24
+
+# Shares of the darkness of the pen.
+STROKE_EDGE = 0.3  # a stroke ends where it has faded to this
+OTHER_PEN = 0.42  # a mark with less shows through from the back, or was rubbed out
+SAME_PEN = 0.72  # what a mark needs that could also be the rest of a ruled line or of an edge
+
+WIDEST_PEN = 1 / 10  # of the picture's longer side
+SMALLEST = 8  # pixels; no smaller digit can be read
+BLURRED = 5, 1 / 10  # a stroke fades out within so many pixels, or this share of its length
+EDGE_PIXELS, ALONG_EDGE = 7, 0.6  # how broad a hard edge is, and how much of a mark may lie on it
+
+
+class PlainSheet(NamedTuple):
+    """A photo in dark ink, smoothed, and with the printed lines erased."""
+
+    picture: Picture
+    page: np.ndarray  # which pixels show paper
+    ruling: float  # the darkness that the printed lines had, or 0
+
+
+class Writing(NamedTuple):
+    ink: Picture  # the darkness of every pixel
+    marks: Marks
+    strokes: np.ndarray  # the numbers of those marks that the pen made
+    height: float  # of a usual digit, in pixels
+    pen: float  # the width of a usual stroke
+
+
+def plain_sheet(picture: Picture) -> PlainSheet:
+    page = page_in(picture)
+    plain, ruling = without_ruling(smoothed(picture), page)
+    return PlainSheet(plain, page, ruling)
+
+
+def find_writing(sheet: PlainSheet) -> Writing | None:
+    """None if the sheet is blank."""
+    widest = WIDEST_PEN * max(sheet.picture.shape)
+    rough = _writing(sheet, widest)
+    # Look again, with a square that just hides the pen: it follows the light more closely.
+    return rough and _writing(sheet, min(widest, PEN_COVER * rough.pen + SMALLEST))
+
+
+def _writing(sheet: PlainSheet, widest: float) -> Writing | None:
+    cv2, square = opencv("Finding ink"), np.ones((3, 3), np.uint8)
+    paper = paper_under(sheet.picture, widest)
+    ink, grain = above_grain(darkness(sheet.picture, paper), sheet.page)
+    steepness = cv2.morphologyEx(ink, cv2.MORPH_GRADIENT, square)
+    rim, is_edge = cv2.dilate(np.uint8(~sheet.page), square), edges(paper, EDGE_PIXELS)
+
+    # First all that stands out of the grain, and then only what is not much fainter than the pen.
+    floor = threshold = grain + CLEAR_OF_GRAIN
+    for _ in range(2):
+        marks = find_marks(ink > threshold)
+        peaks, slopes = marks.peaks(ink), marks.peaks(steepness)
+        is_ink = (peaks > floor + CLEAR_OF_GRAIN) & (marks.peaks(rim) == 0)
+        on_edge = marks.means(is_edge) > ALONG_EDGE
+        votes = _votes(marks, peaks, slopes) * (is_ink & ~on_edge)
+        if not votes.any():
+            return None
+        pen_darkness = _usual(peaks, votes)
+        threshold = max(floor, STROKE_EDGE * pen_darkness)
+
+    is_doubtful = on_edge | (peaks < UNEVEN * sheet.ruling)
+    is_ink &= peaks > np.where(is_doubtful, SAME_PEN, OTHER_PEN) * pen_darkness
+    is_ink &= slopes > OTHER_PEN * _usual(slopes, votes)
+    depth = cv2.distanceTransform(np.uint8(marks.labels > 0), cv2.DIST_L2, 3)
+    height = _usual(marks.height, votes, share=2 / 3)  # more than half: some are parts of digits
+    return Writing(
+        ink, marks, np.flatnonzero(is_ink), height, 2 * _usual(marks.peaks(depth), votes)
+    )
+
+
+def _votes(marks: Marks, peaks: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """How much say each mark has in what a digit looks like: sharp and tall ones the most."""
+    is_speck = marks.dots(WIDEST_PEN * max(marks.labels.shape)) & (marks.height < 1.5 * marks.width)
+    is_rule = marks.width > 8 * marks.height
+    is_shadow = slopes * np.maximum(BLURRED[0], BLURRED[1] * marks.extent) < peaks
+    is_legible = (marks.height >= SMALLEST) & (peaks >= FAINTEST_PEN)
+    return (is_legible & ~(is_speck | is_rule | is_shadow)) * slopes**3 * marks.height
+
+
+def _usual(values: np.ndarray, votes: np.ndarray, share: float = 0.5) -> float:
+    return float(np.quantile(values, share, weights=votes, method="inverted_cdf"))
