@@ -1,12 +1,13 @@
 """Finding the one digit in a picture, among noise and dirt and under uneven light."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.features.grouping import Blot, digits_on
+from svmqp.features.grouping import WIDEST, Blot, digits_on
 from svmqp.features.images import opencv
-from svmqp.features.marks import Marks, find_marks
+from svmqp.features.ink_marks import Marks, find_marks
 from svmqp.features.paper import (
     FAINTEST,
     ICON_SIDE,
@@ -17,7 +18,7 @@ from svmqp.features.paper import (
     ink_is_dark,
 )
 from svmqp.features.pictures import Picture, shrunk
-from svmqp.features.writing import PlainSheet, plain_sheet
+from svmqp.features.writing import plain_sheet
 
 EDGE = 0.25  # a stroke ends where it has faded to this share of its strongest ink
 
@@ -33,14 +34,22 @@ RIVALS = 20  # the longest marks, whose outlines are compared
 SPECK_ON_PAGE, DUST_ON_PAGE = 1 / 10, 1 / 100
 SPECK_IN_DIGIT, DUST_IN_DIGIT = 1 / 4, 1 / 20
 
-SHEET_SIDE = 800  # pixels to which a picture is shrunk, to look for ruled lines and more digits
-RIVAL_HEIGHT = 0.6  # of the tallest digit: a mark so tall is a second one
 BLUR_SIDE = 24  # pixels to which a mark is shrunk, to look for that step
+
+# Telling one digit from several.
+SHEET_SIDE = 800  # pixels to which a picture is shrunk for this
+RIVAL_LENGTH = 0.3  # of the main stroke: a mark so long calls for a closer look
+RIVAL_HEIGHT = 0.6  # of the tallest blot: one so tall may be a second digit
+SLIVER = 0.4  # of its height: a narrower blot at the frame is the rest of a neighbour
+MOST_CROSSINGS = 3  # strokes that a row or a column of one digit meets, on average
+MOST_PIECES = 4
+GAPS_IN_DIGIT = 0.09, 0.2  # of its height: the widest runs of empty columns, and of empty rows
 
 
 class Found(NamedTuple):
     digit: np.ndarray  # cropped, from 0 (paper) to 1 (full ink)
     box: tuple[slice, slice]
+    has_rival: bool  # whether the picture has more than one long mark
 
 
 class NotOneDigit(ValueError):
@@ -53,26 +62,47 @@ def find_digit(picture: Picture, dark_ink: bool | None = None) -> np.ndarray:
         picture = 255 - picture
     if max(picture.shape) <= ICON_SIDE:
         found = _in_icon(picture)
-    else:
+    elif not _is_alone(found := _on_page(picture), picture):  # so look at it as at a whole sheet
         sheet = plain_sheet(255 - shrunk(picture, SHEET_SIDE))
-        digits = _whole_digits(sheet)
-        if len(digits) > 1:
-            raise NotOneDigit("shows several digits, not one: use svmqp read, or split_digits")
-        if sheet.ruling and digits:
-            return digits[0].crop
-        found = None if sheet.ruling else _on_page(picture)
+        digit = _only_digit(digits_on(sheet), sheet.picture.shape[1])
+        if sheet.ruling and digit:
+            return digit.crop
+        found = None if sheet.ruling else found
     if found is None:
         raise NotOneDigit("is blank: it shows no digit")
     return found.digit
 
 
-def _whole_digits(sheet: PlainSheet) -> list[Blot]:
-    """Neither a smaller mark counts, nor what the frame has left of a neighbour."""
-    blots, width = digits_on(sheet), sheet.picture.shape[1]
+def _is_alone(found: Found | None, picture: Picture) -> bool:
+    """Whether this is plainly one digit on bare paper, which saves most of the time."""
+    if found is None or found.has_rival or _is_close_crop(found, picture):
+        return False
+    height, width = found.digit.shape
+    strokes = np.int8(found.digit > 0)
+    crossings = [np.sum(np.diff(strokes, axis=k, prepend=0) > 0, axis=k).mean() for k in (0, 1)]
+    return width < WIDEST * height and max(crossings) < MOST_CROSSINGS
+
+
+def _only_digit(blots: list[Blot], frame_width: int) -> Blot | None:
+    """The one digit that the blots make, if there are any."""
     tallest = max((blot.height for blot in blots), default=0)
     tall = [blot for blot in blots if blot.height > RIVAL_HEIGHT * tallest]
-    whole = [blot for blot in tall if blot.box[0] > 0 and blot.box[2] < width]
-    return whole or sorted(tall, key=lambda blot: len(blot.ink))[-1:]
+    # What the frame has left of a neighbour does not count.
+    inside = [
+        b for b in tall if b.width > SLIVER * b.height or 0 < b.box[0] < frame_width - b.width
+    ]
+    if not (pieces := inside or tall):
+        return None
+    digit = reduce(Blot.__or__, pieces)
+    gaps = [np.diff(np.unique(axis)).max(initial=0) / digit.height for axis in (digit.x, digit.y)]
+    is_one = np.all(np.less(gaps, GAPS_IN_DIGIT)) and digit.width < WIDEST * digit.height
+    if len(pieces) > MOST_PIECES or (len(pieces) > 1 and not is_one):
+        raise NotOneDigit("shows several digits, not one: use svmqp read, or split_digits")
+    return digit
+
+
+def _is_close_crop(found: Found, picture: Picture) -> bool:
+    return bool(np.any(np.divide(found.digit.shape, picture.shape) > CLOSE_CROP))
 
 
 def _in_icon(picture: Picture) -> Found | None:
@@ -95,7 +125,7 @@ def _on_page(picture: Picture) -> Found | None:
     cv2 = opencv("CenterDigit")
     pen = 2 * float(cv2.distanceTransform(core, cv2.DIST_L2, 3).max())
     # In a close crop a stroke may run along the edge, where it has passed for a shadow.
-    close_crop = bool(np.any(np.divide(found.digit.shape, picture.shape) > CLOSE_CROP))
+    close_crop = _is_close_crop(found, picture)
     return _digit(above_uneven_paper(picture, min(widest, PEN_COVER * pen), close_crop), floor)
 
 
@@ -128,7 +158,8 @@ def _strokes(ink: Picture, threshold: float, strength: float) -> Found | None:
     chosen = _strokes_near(main, marks)
     box = marks.box(chosen)
     belongs = np.append(False, chosen)[marks.labels[box]]
-    return Found(np.minimum(ink[box] / np.float32(strength), 1) * belongs, box)
+    has_rival = np.count_nonzero(marks.extent > RIVAL_LENGTH * marks.extent[main]) > 1
+    return Found(np.minimum(ink[box] / np.float32(strength), 1) * belongs, box, has_rival)
 
 
 def _main_stroke(marks: Marks, ink: Picture) -> int | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmqp.features.images import opencv
-from svmqp.features.marks import find_marks
+from svmqp.features.ink_marks import find_marks
 from svmqp.features.paper import darkness, edges, paper_under
 from svmqp.features.pictures import Picture, shrunk
 

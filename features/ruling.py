@@ -3,22 +3,27 @@
 import numpy as np
 
 from svmqp.features.images import opencv
-from svmqp.features.marks import Marks, find_marks
+from svmqp.features.ink_marks import Marks, find_marks
 from svmqp.features.paper import above_grain, darkness, paper_under
-from svmqp.features.pictures import Picture
+from svmqp.features.pictures import Picture, shrunk
 
 # Shares of the picture's longer side.
 WIDEST_LINE = 1 / 30
 STRAIGHT = 1 / 10  # over this length a line is straight, even on a page that curls
+GOES_ON = 0.45  # and over this one too, if it is seen as coarsely as follows
+COARSE_SIDE = 200  # pixels
 
 SLOPES = np.linspace(-0.36, 0.36, 19)  # up to 20° either way
 SAMPLES = 17  # pixels at which a straight piece is tested
 FAINTEST_LINE = 5  # of 255, above the paper's own grain
 
-LONG, FAMILY = 0.55, 4  # so many lines, each over this share of the picture, are not handwriting
-SPANS, FAINTER = 0.75, 0.8  # nor is one over this share, with at most this share of the pen's ink
-LEFT_OVER = 0.45
-UNEVEN = 1.25  # how much darker than its faintest point a printed line may be nearby
+# Which straight marks are printed. Lengths are shares of the page's width.
+LONG, SPANNING = 0.55, 0.92
+LONG_FAMILY, SPANNING_FAMILY = 4, 2  # so many such lines side by side are not handwriting
+FAINTER = 0.8  # nor is a single spanning line with at most this share of the pen's darkness
+
+UNEVEN = 1.5  # how much darker than usual a printed line may be in places
+LEFT_OVER = 0.45  # of a line's darkness: what may remain where its place was found a pixel off
 
 
 def without_ruling(smooth: Picture, page: np.ndarray) -> tuple[Picture, float]:
@@ -27,8 +32,8 @@ def without_ruling(smooth: Picture, page: np.ndarray) -> tuple[Picture, float]:
     cv2 = opencv("Erasing ruled lines")
     paper = paper_under(smooth, WIDEST_LINE * max(smooth.shape))
     ink, grain = above_grain(darkness(smooth, paper), page)
-    across = _lines_across(ink, page.any(axis=0).sum())
-    down = cv2.transpose(_lines_across(cv2.transpose(ink), page.any(axis=1).sum()))
+    across = _lines_across(ink, page, is_ruled=False)
+    down = cv2.transpose(_lines_across(cv2.transpose(ink), page.T, is_ruled=across.any()))
     bands = cv2.add(across, down)
     if not bands.any():
         return smooth, 0
@@ -39,26 +44,37 @@ def without_ruling(smooth: Picture, page: np.ndarray) -> tuple[Picture, float]:
     cleared = cv2.divide(smooth, 255 - lines, scale=255)
     plain = np.maximum(smooth, cv2.convertScaleAbs(paper, alpha=1 - grain / 255))
     is_bare = (bands > 0) & (ink < cv2.addWeighted(lines, 1, bands, LEFT_OVER, 0))
-    return np.where(is_bare, plain, np.minimum(cleared, plain)), float(
-        np.quantile(bands[bands > 0], 0.75)
-    )
+    usual = float(np.quantile(bands[bands > 0], 0.75))
+    return np.where(is_bare, plain, np.minimum(cleared, plain)), usual
 
 
-def _lines_across(ink: Picture, page_width: int) -> Picture:
-    """The darkness of the printed lines that run from left to right, and 0 elsewhere."""
-    straight = _straight_parts(ink)
+def _lines_across(ink: Picture, page: np.ndarray, is_ruled: bool) -> Picture:
+    """The darkness of the printed lines that run from left to right, and 0 elsewhere.
+
+    `is_ruled` says that the page is known to have lines the other way.
+    """
+    straight = _straight_parts(ink, STRAIGHT)
+    straight *= _goes_on((straight > FAINTEST_LINE) | ~page)
     marks = find_marks(straight > FAINTEST_LINE)
-    share = marks.width / page_width
+    # On a narrow strip of plain paper, a 1 may reach from edge to edge.
+    share = marks.width / max(page.any(axis=0).sum(), 0 if is_ruled else LONG * max(ink.shape))
     long = np.flatnonzero(share > LONG)
     strength = np.zeros(len(share))
     strength[long] = [_strength(straight, marks, line) for line in long]
-    if len(long) >= FAMILY:  # shorter pieces are lines too, broken by the light or the page's edge
+    if len(long) >= (1 if is_ruled else LONG_FAMILY) or np.sum(share > SPANNING) >= SPANNING_FAMILY:
+        # The shorter pieces are lines too, broken by the light or cut by the page's edge.
         strength[share <= LONG] = np.median(strength[long])
     else:
-        strength[(share < SPANS) | (strength > FAINTER * ink.max())] = 0
-    # A straight stroke of the pen loses no more than a printed line has.
-    most = marks.painted(np.uint8(np.minimum(UNEVEN * strength, 255)))
-    return np.minimum(straight, most)
+        strength[(share < SPANNING) | (strength > FAINTER * ink.max())] = 0
+    # What is much darker than its line is a straight stroke of the pen.
+    return straight * (straight < marks.painted(np.uint8(np.minimum(UNEVEN * strength, 255))))
+
+
+def _goes_on(is_straight: np.ndarray) -> np.ndarray:
+    """Which pixels lie near a roughly straight line that is longer than the strokes of digits."""
+    coarse = shrunk(np.uint8(255) * is_straight, COARSE_SIDE)
+    near = _straight_parts(np.uint8(coarse > 0), GOES_ON)
+    return opencv("Erasing ruled lines").resize(near, is_straight.shape[::-1]) > 0
 
 
 def _strength(straight: Picture, marks: Marks, line: int) -> float:
@@ -67,13 +83,14 @@ def _strength(straight: Picture, marks: Marks, line: int) -> float:
     return float(np.median((straight[box] * (marks.labels[box] == line + 1)).max(axis=0)))
 
 
-def _straight_parts(ink: Picture) -> Picture:
+def _straight_parts(ink: Picture, length: float) -> Picture:
     """At each pixel, the most ink that some straight piece through it has all along.
 
-    That is the greatest of the morphological openings by a line of each slope.
+    That is the greatest of the morphological openings by a line of each slope. Its `length` is
+    a share of the picture's longer side.
     """
     cv2 = opencv("Erasing ruled lines")
-    reach = max(SAMPLES // 2, round(STRAIGHT * max(ink.shape) / 2))
+    reach = max(SAMPLES // 2, round(length * max(ink.shape) / 2))
     x = np.linspace(-reach, reach, SAMPLES).round().astype(int)
     widened = cv2.dilate(ink, np.ones((2 * _slack(ink) + 1, 1), np.uint8))
     straight = np.zeros_like(ink)

@@ -5,15 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp.features.images import opencv
-from svmqp.features.marks import Marks, find_marks
+from svmqp.features.ink_marks import Marks, find_marks
 from svmqp.features.page_outline import page_in
-from svmqp.features.paper import PEN_COVER, above_grain, darkness, edges, paper_under, smoothed
+from svmqp.features.paper import (
+    FAINTEST,
+    PEN_COVER,
+    above_grain,
+    darkness,
+    edges,
+    paper_under,
+    smoothed,
+)
 from svmqp.features.pictures import Picture
-from svmqp.features.ruling import UNEVEN, without_ruling
+from svmqp.features.ruling import without_ruling
 
 # Darkness is the share of the light that ink takes, from 0 to 255.
 CLEAR_OF_GRAIN = 10  # by so much is ink darker than the paper's darkest grain
 FAINTEST_PEN = 24
+ABOVE_RULING = 1.25  # times the darkness of the printed lines: a darker mark is no rest of one
 
 # Shares of the darkness of the pen.
 STROKE_EDGE = 0.3  # a stroke ends where it has faded to this
@@ -60,6 +69,9 @@ def _writing(sheet: PlainSheet, widest: float) -> Writing | None:
     cv2, square = opencv("Finding ink"), np.ones((3, 3), np.uint8)
     paper = paper_under(sheet.picture, widest)
     ink, grain = above_grain(darkness(sheet.picture, paper), sheet.page)
+    # Noise is as many grey levels in a shadow as elsewhere, and so a greater share of the light.
+    fall, usual_fall = above_grain(paper - sheet.picture, sheet.page)
+    noise = FAINTEST + 2 * usual_fall
     steepness = cv2.morphologyEx(ink, cv2.MORPH_GRADIENT, square)
     rim, is_edge = cv2.dilate(np.uint8(~sheet.page), square), edges(paper, EDGE_PIXELS)
 
@@ -70,20 +82,19 @@ def _writing(sheet: PlainSheet, widest: float) -> Writing | None:
         peaks, slopes = marks.peaks(ink), marks.peaks(steepness)
         is_ink = (peaks > floor + CLEAR_OF_GRAIN) & (marks.peaks(rim) == 0)
         on_edge = marks.means(is_edge) > ALONG_EDGE
-        votes = _votes(marks, peaks, slopes) * (is_ink & ~on_edge)
+        votes = _votes(marks, peaks, slopes) * (is_ink & ~on_edge & (marks.peaks(fall) > noise))
         if not votes.any():
             return None
         pen_darkness = _usual(peaks, votes)
         threshold = max(floor, STROKE_EDGE * pen_darkness)
 
-    is_doubtful = on_edge | (peaks < UNEVEN * sheet.ruling)
+    is_doubtful = on_edge | (peaks < ABOVE_RULING * sheet.ruling)
     is_ink &= peaks > np.where(is_doubtful, SAME_PEN, OTHER_PEN) * pen_darkness
     is_ink &= slopes > OTHER_PEN * _usual(slopes, votes)
     depth = cv2.distanceTransform(np.uint8(marks.labels > 0), cv2.DIST_L2, 3)
     height = _usual(marks.height, votes, share=2 / 3)  # more than half: some are parts of digits
-    return Writing(
-        ink, marks, np.flatnonzero(is_ink), height, 2 * _usual(marks.peaks(depth), votes)
-    )
+    pen = 2 * _usual(marks.peaks(depth), votes)
+    return Writing(ink, marks, np.flatnonzero(is_ink), height, pen)
 
 
 def _votes(marks: Marks, peaks: np.ndarray, slopes: np.ndarray) -> np.ndarray:

@@ -145,15 +145,15 @@ def test_the_ink_can_be_named_where_it_covers_most_of_the_picture():
         CenterDigit(ink="blue").fit([ring])
 
 
-def test_any_small_or_narrow_picture_is_centred_or_called_blank():
+def test_any_small_or_narrow_picture_is_centred_or_refused_with_the_cause():
     rng = np.random.default_rng(0)
     for height, width, share in itertools.product([1, 2, 41, 300], [1, 3, 40, 90], [0.02, 0.5]):
         picture = np.uint8(255) * (rng.random((height, width)) < share)
         try:
-            outcome = centred(picture).max()
+            outcome = str(centred(picture).max())
         except ValueError as error:
-            outcome = str(error)
-        assert outcome in (255, "The picture at index 0 is blank: it shows no digit.")
+            outcome = str(error).removeprefix("The picture at index 0 ")
+        assert outcome.startswith(("255", "is blank", "shows several digits"))
 
 
 def test_stacks_rows_lists_and_floats_agree():
