@@ -1,5 +1,6 @@
 """A fitted LinearSVC or LinearSVR as a plain value: f(x) = w·x + intercept for each function."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp import tuning
-from svmqp.runtime.arrays import EPS, Array, Rows, as_float, dense, slices
+from svmqp.runtime.arrays import EPS, Array, Rows, as_float, dense, slices, take_columns
 from svmqp.runtime.team import Team
 
 LINEAR_KINDS = ("LinearSVC", "LinearSVR")
@@ -54,45 +55,51 @@ class LinearFitted:
             return self.classes[self._read(X, team, lambda values: (values[:, 0] > 0).astype(int))]
         return self.classes[self._read(X, team, lambda values: values.argmax(axis=1))]
 
-    def _read(self, X: Rows, team: Team, reading: Any) -> Array:
+    def _read(self, X: Rows, team: Team, reading: Callable[[Array], Array]) -> Array:
         n, functions, W = X.shape[0], len(self.intercept), self.coef.T
-        if sparse.issparse(X) and not sparse.issparse(W) and X.nnz > len(W):
-            W = np.ascontiguousarray(W)  # once, where SciPy would for each part
+        is_sparse = sparse.issparse(X)
+        if sparse.issparse(W):
+            W = W.tocsr()
+        elif is_sparse and X.nnz > len(W):
+            W = np.ascontiguousarray(W)  # a fit leaves it so; if not, once for all parts
 
         def read(rows: slice) -> Array:
             part = as_float(X[rows] if rows != slice(0, n) else X)
-            if sparse.issparse(part) and not sparse.issparse(W) and not W.flags.c_contiguous:
-                used, columns = np.unique(part.indices, return_inverse=True)
-                shape, mine = (part.shape[0], len(used)), W[used]
-                part = sparse.csr_array((part.data, columns, part.indptr), shape)
-                return reading(self._settled(part, mine))
-            return reading(self._settled(part, W))
+            values = self._in_order(part, W) if is_sparse else self._by_blas(part, W)
+            if not np.isfinite(values.sum()):
+                raise ValueError("w·x overflows float64 on X. Scale it as the training data were.")
+            return reading(values)
 
-        step = min(
-            tuning.PREDICTED_DECISIONS // functions, tuning.PREDICTED_ENTRIES * n // (X.size or 1)
-        )
-        parts = team.map(
-            read,
-            slices(n, max(step, tuning.PREDICTED_ROWS[0])),
-            X.size * (functions + tuning.READ_COST),
-        )
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        entries = (X.size or 1) / n
+        cost = entries * (tuning.READ_COST + functions * (tuning.SPARSE_COST if is_sparse else 1))
+        step = min(tuning.PREDICTED_DECISIONS / functions, tuning.PREDICTED_ENTRIES / entries)
+        step = max(min(int(step), team.share(n, cost)), tuning.PREDICTED_ROWS[0])
+        found = team.map(read, slices(n, step), n * cost)
+        return found[0] if len(found) == 1 else np.concatenate(found)
 
-    def _settled(self, X: Rows, W: Rows) -> Array:
-        """XW + intercept. A row that rounding could sway is summed again, term by term."""
-        values = dense(X @ W) + self.intercept
-        if not np.isfinite(values.sum()):
-            raise ValueError("w·x overflows float64 on X. Scale it as the training data were.")
+    def _in_order(self, X: Rows, W: Rows) -> Array:
+        """XW + intercept for sparse rows. SciPy adds up each one alone, term by term."""
+        if not (sparse.issparse(W) or W.flags.c_contiguous):  # it would copy all of W
+            used = np.unique(X.indices)
+            X, W = take_columns(X, used), W[used]
+        return dense(X @ W) + self.intercept
+
+    def _by_blas(self, X: Array, W: Rows) -> Array:
+        """The same for dense rows. How BLAS rounds depends on the other rows, so those whose class
+        that could change are done again."""
+        values = X @ W + self.intercept
         if self.classes is None:
             return values
-        if self.multilabel or values.shape[1] == 1:
-            lead = np.abs(values).min(axis=1)
-        else:
-            lead = np.diff(np.partition(values, -2, axis=1)[:, -2:])[:, 0]
-        x, w = (A.data if sparse.issparse(A) else A.ravel("K") for A in (X, W))
+        x, w = X.ravel("K"), W.data if sparse.issparse(W) else W.ravel("K")
         size = np.sqrt((x @ x) * (w @ w)) + np.abs(self.intercept).max()
-        for row in (lead < 4 * EPS * (X.shape[1] + 1) * size).nonzero()[0]:
-            alone = sparse.csr_array(X[row : row + 1])
-            terms = alone.data[:, None] * dense(W[alone.indices])
-            values[row] = np.vstack([terms, self.intercept]).cumsum(axis=0)[-1]
+        noise = 4 * EPS * (X.shape[1] + 1) * size
+        if self.multilabel or values.shape[1] == 1:
+            close = np.abs(values) < noise
+        else:
+            best = np.arange(len(X)), values.argmax(axis=1)
+            close = values > values[best][:, None] - noise
+            close[best] = False
+        if close.any():
+            (rows,) = close.any(axis=1).nonzero()
+            values[rows] = self._in_order(sparse.csr_array(X[rows]), W)
         return values

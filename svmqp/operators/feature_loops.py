@@ -1,15 +1,19 @@
-"""Compiled loops over rows where they lie, in any number type, with sums in float64.
+"""Compiled loops over rows where they lie, in any number type, with sums in float64."""
 
-Row i is values[starts[i] : starts[i + 1]], in the same part of `columns`. Dense rows have None for
-`columns`, and Numba then compiles only their branch. Every row ends in one more feature, `bias`.
-"""
-
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from svmqp.runtime.arrays import CACHE_LINE, Array
-from svmqp.runtime.compiler import COMPILING, Deferred, compiled, in_place, subroutine
+from svmqp.runtime.compiler import COMPILING, Deferred, compiled_sum, in_place, inlined
+
+ONE = np.uint64(1)
+
+# values, columns, starts, bias. Row i is values[starts[i] : starts[i + 1]], in the same part of
+# `columns`, and then one more feature, `bias`. Dense rows have None for `columns`, and Numba then
+# compiles only their branch. Places are unsigned, so that none can count from the end.
+Stored: TypeAlias = tuple[Array, Any, Array, float]
 
 
 def _prefetch() -> Any:
@@ -33,8 +37,8 @@ def _prefetch() -> Any:
 prefetch: Any = Deferred(_prefetch) if COMPILING else lambda array, place: None
 
 
-@subroutine
-def prefetch_row(values: Array, columns: Any, starts: Array, i: int) -> None:
+@inlined
+def prefetch_row(i: int, values: Array, columns: Any, starts: Array, bias: float) -> None:
     """The processor cannot foresee rows that come in a random order."""
     for k in range(np.intp(starts[i]), np.intp(starts[i + 1]), CACHE_LINE // values.itemsize):
         prefetch(values, k)
@@ -42,34 +46,31 @@ def prefetch_row(values: Array, columns: Any, starts: Array, i: int) -> None:
             prefetch(columns, k)
 
 
-@in_place
-def _sparse_dot(values: Array, columns: Array, w: Array) -> float:
-    """Four sums at once, by hand: a compiler that may reorder would gather, which is slower."""
-    a = b = c = d = 0.0
-    whole = len(values) & -4
-    for k in range(0, whole, 4):
-        a, b = a + values[k] * w[columns[k]], b + values[k + 1] * w[columns[k + 1]]
-        c, d = c + values[k + 2] * w[columns[k + 2]], d + values[k + 3] * w[columns[k + 3]]
-    for k in range(whole, len(values)):
-        a += values[k] * w[columns[k]]
-    return (a + b) + (c + d)
+@partial(inlined, reorder=False)
+def _sparse_dot(values: Array, columns: Array, k: Any, stop: Any, w: Array) -> float:
+    """Two sums at once, by hand: a compiler that may reorder would gather, which is slower."""
+    a = b = 0.0
+    while k + ONE < stop:
+        a, b = a + values[k] * w[columns[k]], b + values[k + ONE] * w[columns[k + ONE]]
+        k += ONE + ONE
+    return a + b + (values[k] * w[columns[k]] if k < stop else 0.0)
 
 
-@subroutine
-def dot(values: Array, columns: Any, starts: Array, bias: float, i: int, w: Array) -> float:
+@inlined
+def dot(i: int, w: Array, values: Array, columns: Any, starts: Array, bias: float) -> float:
     """zᵢ·w"""
     start, stop, total = starts[i], starts[i + 1], bias * w[len(w) - 1]
     if columns is None:
         for k in range(stop - start):
             total += values[start + k] * w[k]
     else:
-        total += _sparse_dot(values[start:stop], columns[start:stop], w)
+        total += _sparse_dot(values, columns, start, stop, w)
     return total
 
 
-@subroutine
+@inlined
 def add(
-    values: Array, columns: Any, starts: Array, bias: float, i: int, step: float, w: Array
+    i: int, step: float, w: Array, values: Array, columns: Any, starts: Array, bias: float
 ) -> None:
     """w += step·zᵢ"""
     start, stop = starts[i], starts[i + 1]
@@ -82,7 +83,13 @@ def add(
             w[columns[k]] += step * values[k]
 
 
-def _lengths(values: Array, starts: Array, out: Array) -> None:
+@inlined
+def _column(k: int, start: int, columns: Any) -> int:
+    return k - start if columns is None else columns[k]
+
+
+@compiled_sum
+def squared_lengths(values: Array, starts: Array, out: Array) -> None:
     for i in range(len(out)):
         total = 0.0
         for k in range(starts[i], starts[i + 1]):
@@ -90,78 +97,65 @@ def _lengths(values: Array, starts: Array, out: Array) -> None:
         out[i] = total
 
 
-squared_lengths = compiled(_lengths, ("contract", "reassoc"), _nrt=False)
-
-
 @in_place
-def scores(
-    values: Array, columns: Any, starts: Array, bias: float, rows: Array, w: Array, out: Array
-) -> None:
+def scores(Z: Stored, rows: Array, w: Array, out: Array) -> None:
     for r in range(len(rows)):
-        out[r] = dot(values, columns, starts, bias, rows[r], w)
+        out[r] = dot(rows[r], w, *Z)
 
 
 @in_place
-def add_rows(
-    values: Array, columns: Any, starts: Array, bias: float, rows: Array, beta: Array, out: Array
-) -> None:
+def add_rows(Z: Stored, rows: Array, beta: Array, out: Array) -> None:
     for r in range(len(rows)):
         if beta[r] != 0:
-            add(values, columns, starts, bias, rows[r], beta[r], out)
+            add(rows[r], beta[r], out, *Z)
 
 
 @in_place
-def add_outer_times(
-    values: Array,
-    columns: Any,
-    starts: Array,
-    bias: float,
-    rows: Array,
-    weight: Array,
-    v: Array,
-    out: Array,
-) -> None:
+def copy_rows(Z: Stored, rows: Array, scale: Array, out: Array) -> None:
+    for r in range(len(rows)):
+        add(rows[r], scale[r], out[r], *Z)
+
+
+@in_place
+def add_outer_times(Z: Stored, rows: Array, weight: Array, v: Array, out: Array) -> None:
     """out += Σ weight·zzᵀv"""
     for r in range(len(rows)):
-        step = weight[r] * dot(values, columns, starts, bias, rows[r], v)
-        add(values, columns, starts, bias, rows[r], step, out)
+        add(rows[r], weight[r] * dot(rows[r], v, *Z), out, *Z)
 
 
 @in_place
-def add_squares(
-    values: Array, columns: Any, starts: Array, bias: float, rows: Array, weight: Array, out: Array
-) -> None:
+def add_squares(Z: Stored, rows: Array, weight: Array, out: Array) -> None:
     """out += the diagonal of Σ weight·zzᵀ"""
+    values, columns, starts, bias = Z
     for r in range(len(rows)):
         start = starts[rows[r]]
         out[len(out) - 1] += weight[r] * bias * bias
         for k in range(start, starts[rows[r] + 1]):
-            out[k - start if columns is None else columns[k]] += weight[r] * values[k] * values[k]
+            out[_column(k, start, columns)] += weight[r] * values[k] * values[k]
+
+
+# The rest are for sparse rows only.
 
 
 @in_place
-def add_outer(
-    values: Array, columns: Array, starts: Array, bias: float, rows: Array, weight: Array, H: Array
-) -> None:
-    """The lower triangle of H += Σ weight·zzᵀ, for sparse rows with their columns in order."""
-    last = len(H) - 1
+def add_outer(Z: Stored, rows: Array, weight: Array, H: Array) -> None:
+    """The lower triangle of H += Σ weight·zzᵀ, for rows with their columns in order."""
+    (values, columns, starts, bias), last = Z, len(H) - 1
     for r in range(len(rows)):
         start = starts[rows[r]]
         H[last, last] += weight[r] * bias * bias
         for k in range(start, starts[rows[r] + 1]):
             j, scaled = columns[k], weight[r] * values[k]
             H[last, j] += scaled * bias
-            H[j, j] += scaled * values[k]
-            for other in range(start, k):
+            for other in range(start, k + ONE):
                 H[j, columns[other]] += scaled * values[other]
 
 
 @in_place
-def eight_scores(
-    values: Array, columns: Array, starts: Array, W: Array, first: int, last: int, out: Array
-) -> None:
-    """out[:, first:last] = (X[first:last] @ W)ᵀ for sparse rows. A feature's eight weights fill a
-    cache line, and their sums stay in registers."""
+def eight_scores(Z: Stored, W: Array, first: int, last: int, out: Array) -> None:
+    """out[:, first:last] = (X[first:last] @ W)ᵀ. A feature's eight weights fill a cache line, and
+    their sums stay in registers."""
+    values, columns, starts, _ = Z
     for i in range(first, last):
         a = b = c = d = e = f = g = h = 0.0
         for k in range(starts[i], starts[i + 1]):
@@ -170,3 +164,33 @@ def eight_scores(
             e, f, g, h = e + x * W[j, 4], f + x * W[j, 5], g + x * W[j, 6], h + x * W[j, 7]
         out[0, i], out[1, i], out[2, i], out[3, i] = a, b, c, d
         out[4, i], out[5, i], out[6, i], out[7, i] = e, f, g, h
+
+
+@in_place
+def count_columns(Z: Stored, rows: Array, place: Array, sizes: Array) -> None:
+    """sizes[place[j]] += the entries that these rows have of feature j"""
+    _, columns, starts, _ = Z
+    sizes[place[len(place) - 1]] += len(rows)
+    for i in rows:
+        for k in range(starts[i], starts[i + 1]):
+            sizes[place[columns[k]]] += ONE
+
+
+@in_place
+def transpose(
+    Z: Stored, rows: Array, scale: Array, first: int, place: Array, ends: Array, out: Any
+) -> None:
+    """Appends each entry of feature j to `out` at ends[place[j]], with its row's number counted
+    from `first`. The last of `ends` stays where it is, and takes the unwanted features: that is
+    quicker than a branch which cannot be foreseen."""
+    (values, columns, starts, bias), (entries, numbers) = Z, out
+    unwanted, of_bias = len(ends) - 1, place[len(place) - 1]
+    for r in range(len(rows)):
+        factor = scale[r]
+        for k in range(starts[rows[r]], starts[rows[r] + 1]):
+            j = place[columns[k]]
+            end = ends[j]
+            entries[end], numbers[end] = factor * values[k], first + r
+            ends[j] = end + np.uint64(j != unwanted)
+        entries[ends[of_bias]], numbers[ends[of_bias]] = factor * bias, first + r
+        ends[of_bias] += np.uint64(of_bias != unwanted)

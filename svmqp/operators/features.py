@@ -1,6 +1,8 @@
 """The rows Z = [X, bias] of a linear problem, dense or sparse, and their products."""
 
 from collections.abc import Callable
+from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from scipy import sparse
 from svmqp import tuning
 from svmqp.kernels.choice import LARGEST_MAGNITUDE
 from svmqp.operators import feature_loops as loops
-from svmqp.runtime.arrays import Array, Rows, dense, lazy, slices
+from svmqp.runtime.arrays import CACHE_LINE, Array, Rows, slices
 from svmqp.runtime.team import Team
 
 LANES = 8  # of `eight_scores`
@@ -28,7 +30,6 @@ class Features:
         dtype = {"e": np.float32, "g": np.float64, "?": np.uint8}.get(dtype.char, dtype)
         if self.is_sparse:
             self.X, values, starts = X, np.ascontiguousarray(X.data, dtype), X.indptr
-            # Unsigned, so that compiled code need not look for indices that count from the end.
             columns = _read_only(np.ascontiguousarray(X.indices).view(f"u{X.indices.itemsize}"))
         else:
             self.X = np.ascontiguousarray(X, dtype)
@@ -36,6 +37,7 @@ class Features:
         values, starts = _read_only(values), starts.astype(np.uint64)
         self.width, self.row_entries = width + 1, 1 + len(values) / self.count
         self.row_cost = tuning.ROW_COST + self.row_entries * tuning.ENTRY_COST[self.is_sparse]
+        self.block_rows = max(tuning.TILE_ROWS, tuning.CONVERTED_VALUES // self.width)  # for BLAS
         self.squared_lengths = out = np.empty(self.count)  # without the bias
         self._each(
             lambda part: loops.squared_lengths(values, starts[part.start :], out[part]), len(out)
@@ -43,7 +45,7 @@ class Features:
         if not out.max() < LARGEST_MAGNITUDE**2:
             raise ValueError("The squares of X overflow float64. Scale the features.")
         self.bias = float((np.sqrt(out.mean()) or 1) if bias is None else bias)
-        self.arrays = values, columns, starts, self.bias
+        self.stored: loops.Stored = values, columns, starts, self.bias
 
     def _each(self, task: Callable[[slice], Any], count: int) -> None:
         parts = slices(count, self.team.share(count, self.row_cost))
@@ -54,10 +56,10 @@ class Features:
 
         def total(part: slice) -> Array:
             out = np.zeros(shape)
-            loop(*self.arrays, rows[part], weight[part], *v, out)
+            loop(self.stored, rows[part], weight[part], *v, out)
             return out
 
-        least = max(tuning.FIRST_TASK_COST, tuning.PARTIAL_SUM_COST * np.prod(shape))
+        least = max(tuning.FIRST_TASK_COST, tuning.PARTIAL_SUM_COST[len(shape) - 1] * prod(shape))
         if len(rows) * cost <= least:
             return total(slice(None))
         step = max(int(least / cost), -(-len(rows) // tuning.PARTIAL_SUMS), 1)
@@ -69,7 +71,7 @@ class Features:
     def scores(self, rows: Array, w: Array) -> Array:
         """Z[rows] @ w"""
         out = np.empty(len(rows))
-        self._each(lambda part: loops.scores(*self.arrays, rows[part], w, out[part]), len(rows))
+        self._each(lambda part: loops.scores(self.stored, rows[part], w, out[part]), len(rows))
         return out
 
     def all_scores(self, ws: list[Array]) -> list[Array]:
@@ -84,37 +86,57 @@ class Features:
             out[:, part] = W[:, :-1] @ self.X[part].astype(np.float64, copy=False).T
             out[:, part] += self.bias * W[:, -1:]
 
-        self.team.map(multiply, self._blocks(self.count), out.size * self.width)
+        self.team.map(multiply, slices(self.count, self.block_rows), out.size * self.width)
         return list(out)
 
     def _lanes(self, ws: list[Array]) -> list[Array]:
         W = self.team.workspace("lanes", self.width * LANES, np.float64).reshape(-1, LANES)
         np.stack(ws + ws[:1] * (LANES - len(ws)), axis=1, out=W)
         out = np.empty((LANES, self.count))
-        given = *self.arrays[:3], W
+        given = self.stored, W
         self._each(lambda part: loops.eight_scores(*given, part.start, part.stop, out), self.count)
         out += self.bias * W[-1, :, None]
         return list(out[: len(ws)])
 
-    def _blocks(self, count: int) -> list[slice]:
-        return slices(count, max(tuning.TILE_ROWS, tuning.CONVERTED_VALUES // self.width))
-
     def image(self, rows: Array, beta: Array) -> Array:
         """Σ βz"""
-        return self._sum(loops.add_rows, self.width, self.row_cost, rows, beta)
+        return self._sum(loops.add_rows, (self.width,), self.row_cost, rows, beta)
 
     def outer_times(self, rows: Array, weight: Array, v: Array) -> Array:
         """Σ weight·zzᵀv"""
-        return self._sum(loops.add_outer_times, self.width, 2 * self.row_cost, rows, weight, v)
+        return self._sum(loops.add_outer_times, (self.width,), 2 * self.row_cost, rows, weight, v)
 
     def outer_diagonal(self, rows: Array, weight: Array) -> Array:
-        return self._sum(loops.add_squares, self.width, self.row_cost, rows, weight)
+        return self._sum(loops.add_squares, (self.width,), self.row_cost, rows, weight)
 
-    @lazy
-    def transposed(self) -> Rows:
-        """Zᵀ of sparse rows: a copy, for an engine that works on features."""
-        bias = sparse.csr_array(np.full((1, self.count), self.bias))
-        return sparse.vstack([self.X.T.tocsr(), bias], format="csr")
+    def transposed(self, rows: Array, scale: Array, used: Array) -> Rows:
+        """A copy of Z[rows, used]ᵀ, with each of the rows times its `scale`."""
+        if not self.is_sparse:
+            A = self.X[np.ix_(rows, used[used < self.width - 1])].T * scale
+            return A if len(A) == len(used) else np.vstack([A, self.bias * scale])
+        # A counting sort. Each thread counts its rows' entries, and then knows where to put them.
+        team, cost = self.team, len(rows) * self.row_cost
+        parts = list(enumerate(slices(len(rows), -(-len(rows) // team.threads))))
+        place = np.full(self.width, len(used), np.uint32)  # the last place is for unwanted features
+        place[used] = np.arange(len(used))
+        sizes = np.zeros((len(parts), len(used) + 1), np.uint64)
+
+        def count(part: tuple[int, slice]) -> None:
+            loops.count_columns(self.stored, rows[part[1]], place, sizes[part[0]])
+
+        def fill(part: tuple[int, slice]) -> None:
+            k, mine = part
+            loops.transpose(self.stored, rows[mine], scale[mine], mine.start, place, ends[k], out)
+
+        team.map(count, parts, cost)
+        sizes[:, -1] = CACHE_LINE  # so that no two threads write to the same one
+        ends = np.ascontiguousarray(sizes.T.cumsum().reshape(-1, len(parts)).T - sizes)
+        starts, size = ends[0].astype(np.int64), int(sizes.sum())
+        out = team.workspace("entries", size, np.float64), team.workspace("rows", size, np.int32)
+        team.map(fill, parts, cost)
+        A = sparse.csr_array((len(used), len(rows)))  # given the arrays, it would copy them
+        (A.data, A.indices), A.indptr = out, starts
+        return A
 
     @property
     def outer_cost(self) -> float:
@@ -126,21 +148,19 @@ class Features:
         by_entries = self.row_cost * (1 + self.row_entries / 2) if self.is_sparse else np.inf
         return self.width * (self.width + tuning.PASS_COST), by_entries
 
-    def outer(self, rows: Array, weight: Array) -> Array:
-        """Σ weight·zzᵀ, of which only the lower triangle counts."""
+    def outer(self, rows: Array, weight: Array, dtype: Any = np.float64) -> Array:
+        """Σ weight·zzᵀ, of which only the lower triangle counts. BLAS may work in `dtype`."""
         by_blas, by_entries = self._outer_costs()
-        loop = loops.add_outer if by_entries < by_blas else self._add_outer_by_blas
+        loop = loops.add_outer if by_entries < by_blas else partial(self._add_outer_by_blas, dtype)
         return self._sum(loop, (self.width, self.width), self.outer_cost, rows, weight)
 
-    def _add_outer_by_blas(self, *arguments: Any) -> None:
-        rows, weight, H = arguments[-3:]
+    def _add_outer_by_blas(self, dtype: Any, Z: Any, rows: Array, weight: Array, H: Array) -> None:
         for add, some in (np.add, weight > 0), (np.subtract, weight < 0):
             mine, root = rows[some], np.sqrt(np.abs(weight[some]))
-            for part in self._blocks(len(mine)):
+            for part in slices(len(mine), max(self.block_rows, 2 * self.width)):
                 self.team.check()
-                block = np.empty((part.stop - part.start, self.width))
-                block[:, :-1], block[:, -1] = dense(self.X[mine[part]]), self.bias
-                block *= root[part, None]
+                block = np.zeros((part.stop - part.start, self.width), dtype)
+                loops.copy_rows(Z, mine[part], root[part], block)
                 add(H, block.T @ block, out=H)
 
 

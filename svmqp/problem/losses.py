@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp.runtime.arrays import TINY, Array
-from svmqp.runtime.compiler import in_place, subroutine
+from svmqp.runtime.compiler import compiled_sum, inlined
 
 
 class Losses(NamedTuple):
@@ -51,7 +51,6 @@ class Standing(NamedTuple):
     loss: float
     gain: float  # Σ β·edge
     ridge: float  # Σ β²/(4 cost), if the loss is squared
-    violation: float  # the largest
     typical_violation: float  # Σv²/Σv, which the many rows that have next to none do not sway
 
     def objectives(self, problem: LinearProblem, w: Array, image: Array) -> tuple[float, float]:
@@ -65,24 +64,22 @@ class Standing(NamedTuple):
         return float(dual - image @ image / 2), self.loss + float(w @ w) / 2
 
 
-@subroutine
-def best_multiplier(
-    beta: float, f: float, curvature: float, low: float, high: float, cost: float, squared: bool
-) -> float:
-    """The best β of one row, if each unit that it moves adds `curvature` to the row's f."""
+@inlined
+def best_multiplier(losses: Losses, i: int, beta: float, f: float, curvature: float) -> float:
+    """The best β of row i, if each unit that it moves adds `curvature` to the row's f."""
+    low, high, cost = losses.low[i], losses.high[i], losses.cost[i]
     rest = f - curvature * beta
     wanted = min(max(0.0, low - rest), high - rest)
-    if squared:
+    if losses.squared:
         return wanted * 2 * cost / (2 * cost * curvature + 1)
     return min(max(wanted / max(curvature, TINY), -cost), cost)
 
 
-@subroutine
-def row_terms(
-    beta: float, f: float, low: float, high: float, cost: float, squared: bool
-) -> tuple[float, float, float, float]:
+@inlined
+def row_terms(losses: Losses, i: int, beta: float, f: float) -> tuple[float, float, float, float]:
     """A row's part of the loss, the gain and the ridge, and its violation: the slope of the dual
     where β has room to move. That is negative if a bound holds β back."""
+    low, high, cost, squared = losses.low[i], losses.high[i], losses.cost[i], losses.squared
     slack = max(max(low - f, f - high), 0.0)
     gain = beta * (low if beta > 0 else high if beta < 0 else 0.0)
     pull, cap = (beta / (2 * cost + TINY), np.inf) if squared else (0.0, cost)
@@ -92,15 +89,12 @@ def row_terms(
     return cost * slack * (slack if squared else 1.0), gain, beta * pull / 2, violation
 
 
-@in_place
-def assess(
-    beta: Array, f: Array, low: Array, high: Array, cost: Array, squared: bool, violations: Array
-) -> tuple[float, float, float, float, float]:
-    """The fields of `Standing`. It also fills in `violations`."""
-    loss = gain = ridge = largest = total = squares = 0.0
+@compiled_sum
+def assess(losses: Losses, beta: Array, f: Array, violations: Array) -> Standing:
+    """It also fills in `violations`."""
+    loss = gain = ridge = total = squares = 0.0
     for i in range(len(f)):
-        a, b, c, violation = row_terms(beta[i], f[i], low[i], high[i], cost[i], squared)
+        a, b, c, violation = row_terms(losses, i, beta[i], f[i])
         loss, gain, ridge, violations[i] = loss + a, gain + b, ridge + c, violation
-        largest, total = max(largest, violation), total + max(violation, 0.0)
-        squares += max(violation, 0.0) ** 2
-    return loss, gain, ridge, largest, squares / (total + TINY)
+        total, squares = total + max(violation, 0.0), squares + max(violation, 0.0) ** 2
+    return Standing(loss, gain, ridge, squares / (total + TINY))

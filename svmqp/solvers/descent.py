@@ -8,16 +8,14 @@ that weight. This is an augmented Lagrangian: the optimum is the same, and a sha
 intercept without any penalty.
 """
 
-from typing import Any
-
 import numpy as np
 
 from svmqp import tuning
-from svmqp.operators.feature_loops import add, dot, prefetch, prefetch_row
+from svmqp.operators.feature_loops import Stored, add, dot, prefetch, prefetch_row
 from svmqp.operators.features import Features
-from svmqp.problem.losses import LinearProblem, best_multiplier, row_terms
+from svmqp.problem.losses import LinearProblem, Losses, best_multiplier, row_terms
 from svmqp.runtime.arrays import Array
-from svmqp.runtime.compiler import in_place
+from svmqp.runtime.compiler import in_place, subroutine
 from svmqp.solvers.run import Run
 
 
@@ -44,7 +42,7 @@ class Descent:
         keep = 1.0 if self.problem.free_intercept else 1 - ratio**2
         shift = np.array([keep * w[-1] / ratio])
         w, order = np.append(image[:-1], ratio * image[-1] + shift), rows.copy()
-        given = *Z.arrays[:3], self.bias, Z.squared_lengths, *self.problem.losses, self.seed
+        given = (*Z.stored[:3], self.bias), Z.squared_lengths, self.problem.losses, self.seed
         visit = 2 * Z.row_cost
         most = max(1, min(tuning.DESCENT_PASSES * len(rows), self.budget / visit))
         while most > 0 and len(order):
@@ -60,15 +58,9 @@ class Descent:
 
 @in_place
 def _passes(
-    values: Array,
-    columns: Any,
-    starts: Array,
-    bias: float,
+    Z: Stored,
     lengths: Array,
-    low: Array,
-    high: Array,
-    cost: Array,
-    squared: bool,
+    losses: Losses,
     seed: Array,
     order: Array,
     beta: Array,
@@ -81,26 +73,23 @@ def _passes(
 ) -> tuple[int, int]:
     """Passes over the rows in `order`. Returns how many are still in play, at its front, or 0
     if the gap is reached; and the number of visits."""
+    _, _, starts, bias = Z
     count, visits, reach, last_gap = len(order), 0, np.inf, 0.0
     while visits < budget and count:
-        for k in range(count - 1):  # in a fixed order it can take a hundred times as many passes
-            seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            other = k + (np.int64(seed[0] >> np.uint64(33)) * (count - k) >> 31)
-            order[k], order[other] = order[other], order[k]
+        _shuffle(order[:count], seed)  # a fixed order can take a hundred times as many passes
         kept, gap, largest = 0, 0.0, 0.0
         for k in range(count):
             i, far = order[k], order[min(k + 2 * tuning.ROWS_AHEAD, count - 1)]
             prefetch(starts, far)
-            for array in lengths, low, high, cost, beta:
+            for array in lengths, losses.low, losses.high, losses.cost, beta:
                 prefetch(array, far)
-            prefetch_row(values, columns, starts, order[min(k + tuning.ROWS_AHEAD, count - 1)])
-            f, old = dot(values, columns, starts, bias, i, w), beta[i]
-            loss, gain, ridge, violation = row_terms(old, f, low[i], high[i], cost[i], squared)
+            prefetch_row(order[min(k + tuning.ROWS_AHEAD, count - 1)], *Z)
+            f, old = dot(i, w, *Z), beta[i]
+            loss, gain, ridge, violation = row_terms(losses, i, old, f)
             gap += loss - gain + ridge + old * f
             if violation > 0:
-                curvature = lengths[i] + bias * bias
-                beta[i] = best_multiplier(old, f, curvature, low[i], high[i], cost[i], squared)
-                add(values, columns, starts, bias, i, beta[i] - old, w)
+                beta[i] = best_multiplier(losses, i, old, f, lengths[i] + bias**2)
+                add(i, beta[i] - old, w, *Z)
                 largest = max(largest, violation)
             if violation > -reach:  # shrinking: the others are held firmly at their bounds
                 order[kept] = i
@@ -115,3 +104,17 @@ def _passes(
             return 0, visits
         last_gap = gap
     return count, visits
+
+
+@subroutine
+def _shuffle(order: Array, seed: Array) -> None:
+    """Of many rows, short runs stay together, for memory is read fastest in its own order."""
+    fewest, longest = tuning.DESCENT_RUNS
+    length = min(1 + len(order) // fewest, longest)
+    runs = len(order) // length
+    for k in range(runs - 1):  # Fisher and Yates's shuffle, with Knuth's random numbers
+        seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = k + (np.int64(seed[0] >> np.uint64(33)) * (runs - k) >> 31)
+        for t in range(length):
+            a, b = k * length + t, other * length + t
+            order[a], order[b] = order[b], order[a]

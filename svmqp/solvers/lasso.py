@@ -1,19 +1,26 @@
 """The engine "lasso": proximal Newton steps for the penalty ‖w‖₁ (Yuan, Ho and Lin, 2012).
 
-The loss is replaced by its quadratic model, with Hessian AAᵀ in the features that may be non-zero.
-That leaves a lasso, which is the dual of a regression on the rows of A with ε = 1 and no cap. So
-coordinate descent solves it as it is, and its multipliers, with their exact zeros, are the new w.
+Each step replaces the loss by its quadratic model, on a working set of features. With the model's
+Hessian written as AAᵀ, the next weights v solve a lasso:
+
+    minimise  ½‖Aᵀ(v − w)‖² − image·v + ‖v‖₁
+
+Coordinate descent soon finds which of them are 0, and the signs of the rest, but it then crawls
+where features are alike. While the signs hold, the minimum solves a linear system.
 """
+
+from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
 from svmqp import tuning
+from svmqp.operators.feature_loops import Stored, add, dot
 from svmqp.operators.features import Features
-from svmqp.problem.losses import LinearProblem, Losses
+from svmqp.problem.losses import LinearProblem
 from svmqp.runtime.arrays import TINY, Array, Rows, dense, submatrix
-from svmqp.solvers.descent import Descent
-from svmqp.solvers.newton import cholesky
+from svmqp.runtime.compiler import in_place
+from svmqp.solvers.newton import cholesky, conjugate_gradients
 from svmqp.solvers.run import Run
 
 
@@ -22,6 +29,7 @@ class Lasso:
 
     def __init__(self, problem: LinearProblem, Z: Features, run: Run) -> None:
         self.problem, self.Z, self.run = problem, Z, run
+        self.random = np.random.default_rng(0)
 
     def improve(
         self, rows: Array, beta: Array, w: Array, image: Array, f: Array, gap: float
@@ -32,18 +40,23 @@ class Lasso:
             slack = losses.shortfall(f)
             beta[rows] = mine = 2 * losses.cost * slack
             image, loss = Z.image(rows, mine), mine @ slack / 2
-            share = 1 / max(1, np.abs(image).max())
+            share = 1 / max(1, np.abs(image).max())  # of β, that is feasible
             left = np.abs(w).sum() - share * (image @ w) + (1 - share) ** 2 * loss
             if left <= gap or steps == tuning.NEWTON_STEPS or (steps and self.run.limit_reached()):
                 break
-            (free,) = slack.nonzero()
-            step = self._direction(rows[free], 2 * losses.cost[free], w, image)
+            (free,) = (slack != 0).nonzero()
+            used, step = _working_set(w, image, len(free)), np.zeros(len(w))
+            if not len(used):
+                break
+            A = self._root(rows[free], 2 * losses.cost[free], used)
+            step[used] = _Model(A, w[used], image[used], self.run).minimum(self.random) - w[used]
+
             change, length = Z.scores(rows, step), 1.0
-            promise = np.sum(np.abs(w + step) - np.abs(w)) - image @ step
-            for _ in range(tuning.LINE_STEPS):
+            promise = _growth(w[used], step[used]) - image @ step
+            for _ in range(tuning.LINE_STEPS):  # Armijo's rule
                 after = losses.shortfall(f + length * change)
                 rise = losses.cost @ ((after - slack) * (after + slack))
-                rise += np.sum(np.abs(w + length * step) - np.abs(w))
+                rise += _growth(w[used], length * step[used])
                 if rise <= tuning.LINE_DEPTH * length * promise:
                     break
                 length /= 2
@@ -52,65 +65,110 @@ class Lasso:
             w, f = w + length * step, f + length * change
         return w, image
 
-    def _direction(self, rows: Array, weight: Array, w: Array, image: Array) -> Array:
-        violation = np.where(w == 0, np.abs(image) - 1, np.abs(image - np.sign(w)))
-        rank = np.where(w == 0, -violation, -np.inf)
-        entering = max(tuning.LASSO_ENTERING[0], int(tuning.LASSO_ENTERING[1] * len(rows)))
-        most = min(2 * np.count_nonzero(w) + entering, np.count_nonzero(rank < 0))
-        used, step = np.sort(rank.argpartition(most - 1)[:most]), np.zeros(len(w))
-        if most:
-            A = self._root(rows, weight, used)
-            step[used] = self._solve(A, w[used], image[used], violation[used]) - w[used]
-        return step
-
     def _root(self, rows: Array, weight: Array, used: Array) -> Rows:
         """A: the weighted columns of Z or, if that is smaller, their Gram matrix's factor."""
-        Z, root = self.Z, np.sqrt(weight)
         if not len(rows):
             return np.zeros((len(used), 1))
-        if Z.width**2 <= len(rows) * Z.row_entries:
-            H = Z.outer(rows, weight)[np.ix_(used, used)]
-            return cholesky(H, np.full(len(used), TINY)).T
-        if Z.is_sparse:
-            A, of_all = Z.transposed[used], np.zeros(Z.count)
-            of_all[rows] = root
-            A.data *= of_all.take(A.indices)
-            A.eliminate_zeros()
-            return A
-        columns, bias = used[used < Z.width - 1], Z.bias * root[None]
-        A = Z.X[np.ix_(rows, columns)].T * root
-        return A if len(columns) == len(used) else np.vstack([A, bias])
-
-    def _solve(self, A: Rows, w: Array, image: Array, violation: Array) -> Array:
-        """Minimise ½‖Aᵀ(v − w)‖² − image·v + ‖v‖₁, a little damped so that there is a minimum."""
-        columns, v = Features(A, 0, self.Z.team), w.copy()
-        ridge = tuning.LASSO_DAMPING * columns.squared_lengths + tuning.LASSO_DAMPING**2
-        target = image + ridge * w
-        problem = LinearProblem(Losses(target - 1, target + 1, 0.5 / ridge, True))
-        # A row's part of that problem's gap is its violation squared over twice the ridge.
-        gap = np.sum((tuning.LASSO_DEPTH * violation) ** 2 / (2 * ridge))
-        zeros = np.zeros(columns.width)
-        Descent(problem, columns, self.run).improve(np.arange(len(v)), v, zeros, zeros, zeros, gap)
-        (support,) = v.nonzero()
-        if 0 < len(support) ** 2 * max(A.shape) <= tuning.LASSO_POLISH_COST:
-            H = dense(A[support] @ A[support].T) + np.diag(ridge[support])
-            linear = target[support] + (A @ (w @ A))[support]
-            v[support] = _polished(H, linear, v[support])
-        return v
+        if self.Z.width**2 > len(rows) * self.Z.row_entries:
+            return self.Z.transposed(rows, np.sqrt(weight), used)
+        return cholesky(submatrix(self.Z.outer(rows, weight), used), np.full(len(used), TINY)).T
 
 
-def _polished(H: Array, linear: Array, v: Array) -> Array:
-    """While the signs hold, the minimum solves Hv = linear − sign(v). Go towards it, and drop each
-    entry that reaches 0 on the way. Coordinate descent alone crawls where features are alike."""
-    for _ in range(tuning.LASSO_DROPS):
-        (on,) = v.nonzero()
-        if not len(on):
-            break
-        now, factor = v[on], cholesky(submatrix(H, on), np.zeros(len(on)))
-        step = dpotrs(factor, linear[on] - np.sign(now))[0] - now
-        room = np.where(step * now < 0, -now / step, np.inf)
-        length = min(1.0, room.min())
-        v[on] = np.where(room <= length, 0, now + length * step)
-        if length == 1:
-            break
-    return v
+def _working_set(w: Array, image: Array, rows: int) -> Array:
+    """The features that have a weight, and those of the others that pull hardest."""
+    (wanted,) = ((w != 0) | (np.abs(image) > 1)).nonzero()
+    least, per_row = tuning.LASSO_ENTERING
+    most = 2 * np.count_nonzero(w[wanted]) + max(least, int(per_row * rows))
+    if len(wanted) <= most:
+        return wanted
+    pull = np.where(w[wanted] != 0, np.inf, np.abs(image[wanted]))
+    return np.sort(wanted[pull.argpartition(-most)[-most:]])
+
+
+def _growth(w: Array, step: Array) -> float:
+    """Of ‖w‖₁, term by term so that a small step is not lost in rounding."""
+    return float(np.sum(np.abs(w + step) - np.abs(w)))
+
+
+class _Model:
+    """The lasso of one step. A little damping, ½ Σ ridge·(v − w)², ensures a minimum."""
+
+    def __init__(self, A: Rows, w: Array, image: Array, run: Run) -> None:
+        self.A, self.w, self.image, self.run = Features(A, 0, run.team), w, image, run
+        self.ridge = tuning.LASSO_DAMPING * self.A.squared_lengths + tuning.LASSO_DAMPING**2
+        self.diagonal = self.A.squared_lengths + self.ridge
+        self.v, self.moved = w.copy(), np.zeros(self.A.width)  # the latter is Aᵀ(v − w)
+
+    def minimum(self, random: np.random.Generator) -> Array:
+        first = self._sweep(random.permutation(len(self.v)))
+        for _ in range(tuning.LASSO_SWEEPS):
+            signs, count = np.sign(self.v), np.count_nonzero(self.v)
+            settled = np.count_nonzero(signs != np.sign(self.w)) <= tuning.LASSO_SETTLED * count
+            if settled or self.run.limit_reached():
+                break
+            if self._sweep(random.permutation(len(self.v))) <= tuning.LASSO_DEPTH * first:
+                break
+        (on,) = (self.v != 0).nonzero()
+        if 0 < len(on) ** 2 * max(len(on), self.A.width) <= tuning.LASSO_FACTORISED_COST:
+            self._solve_exactly(on)
+        elif settled:
+            self._solve_roughly(on)
+            self._sweep(self.diagonal.argsort())  # the longest columns last: the gap sees them most
+        return self.v
+
+    def _sweep(self, order: Array) -> float:
+        model = self.w, self.image, self.ridge, self.diagonal
+        return float(_sweep(self.A.stored, order, model, self.v, self.moved))
+
+    def _downhill(self, on: Array) -> Array:
+        """Minus the gradient, in the weights that are not 0."""
+        smooth = self.image[on] - self.A.scores(on, self.moved)
+        return smooth - (self.ridge * (self.v - self.w) + np.sign(self.v))[on]
+
+    def _solve_exactly(self, on: Array) -> None:
+        """Go towards the minimum for these signs, and drop each weight that reaches 0."""
+        A, v, downhill = self.A.X[on], self.v[on], self._downhill(on)
+        H = dense(A @ A.T) + np.diag(self.ridge[on])
+        for _ in range(tuning.LASSO_DROPS):
+            if not len(left := v.nonzero()[0]):
+                break
+            step = dpotrs(cholesky(submatrix(H, left), np.zeros(len(left))), downhill[left])[0]
+            room = np.where(step * v[left] < 0, -v[left] / step, np.inf)
+            length = min(1.0, room.min())
+            v[left] = np.where(room <= length, 0, v[left] + length * step)
+            downhill *= 1 - length
+            if length == 1:
+                break
+        self.v[on] = v
+
+    def _solve_roughly(self, on: Array) -> None:
+        """The same by conjugate gradients, with all weights that would pass 0 dropped at once."""
+        A, v, ridge, downhill = self.A, self.v[on], self.ridge[on], self._downhill(on)
+
+        def times(x: Array) -> Array:
+            return A.scores(on, A.image(on, x)) + ridge * x
+
+        depth = tuning.LASSO_CONJUGATE_DEPTH
+        direction = conjugate_gradients(times, self.diagonal[on], downhill, depth, self.run)
+        for _ in range(tuning.LINE_STEPS):
+            step = np.where((v + direction) * v > 0, direction, -v)
+            moved = A.image(on, step)
+            if moved @ moved + ridge @ step**2 <= 2 * downhill @ step:  # the model has fallen
+                self.v[on], self.moved = v + step, self.moved + moved
+                return
+            direction /= 2
+
+
+@in_place
+def _sweep(A: Stored, order: Array, model: Any, v: Array, moved: Array) -> float:
+    """Gives each weight in turn its best value. Returns about twice what that has gained."""
+    (w, image, ridge, diagonal), gain = model, 0.0
+    for j in order:
+        downhill = image[j] - dot(j, moved, *A) - ridge[j] * (v[j] - w[j])
+        pull = diagonal[j] * v[j] + downhill
+        best = (pull - min(max(pull, -1.0), 1.0)) / diagonal[j]  # soft thresholding
+        if best != v[j]:
+            add(j, best - v[j], moved, *A)
+            gain += diagonal[j] * (best - v[j]) ** 2
+            v[j] = best
+    return gain

@@ -4,7 +4,7 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.kernels.functions import Kernel, Linear
-from svmqp.kernels.moments import is_wide
+from svmqp.kernels.moments import is_large_sparse, is_wide
 from svmqp.operators.features import Features
 from svmqp.problem.losses import LinearProblem
 from svmqp.runtime.arrays import Rows, is_unscaled
@@ -38,12 +38,14 @@ def linear_engine(
     conjugate, factorised = tuning.CONJUGATE_PASSES * one_pass, np.inf
     if Z.width <= tuning.NEWTON_FEATURES:
         factorised = np.dot(tuning.NEWTON_WORK, (hessian, Z.width**3, one_pass))
-    cost, difficulty = min(conjugate, factorised), problem.losses.cost @ Z.squared_lengths / Z.count
-    if Z.count > Z.width and tuning.DESCENT_RATE * (1 + 2 * difficulty) * one_pass > cost:
-        cost *= tuning.DESCENT_SHARE
+    newton = min(conjugate, factorised) / one_pass
     small = run.goal.exact and Z.width <= tuning.PRIMAL_HARD_FEATURES
-    if last is None and not small and cost >= tuning.DESCENT_FEWEST * one_pass:
-        return Descent(problem, Z, run, cost)
+    if last is None and not small and newton >= tuning.DESCENT_FEWEST:
+        difficulty = problem.losses.cost @ Z.squared_lengths / Z.count
+        if Z.count <= Z.width or tuning.DESCENT_RATE * (1 + 2 * difficulty) <= newton:
+            return Descent(problem, Z, run, newton * one_pass)
+        if newton >= tuning.DESCENT_PRELUDE[0]:
+            return Descent(problem, Z, run, tuning.DESCENT_PRELUDE[1] * one_pass)
     if conjugate < factorised and not small and not isinstance(last, Newton):
         return Newton(problem, Z, run, factorised)
     return FactorisedNewton(problem, Z, run)
@@ -53,6 +55,7 @@ def goes_through_w(kernel: Kernel, X: Rows, solver: str, functions: int) -> bool
     """Whether a soft-margin SVM or SVR leaves its large problems to the loop for linear ones."""
     if not (isinstance(kernel, Linear) and functions):
         return False
-    wide = is_wide(X) or X.shape[1] > tuning.PRIMAL_FEATURES
     suits = solver == "auto" and functions * X.shape[1] <= tuning.SPARSE_W_ENTRIES
-    return wide and (suits or is_unscaled(X))  # then no engine that works on K can succeed
+    if is_wide(X) or X.shape[1] > tuning.PRIMAL_FEATURES:
+        return suits or is_unscaled(X)  # then no engine that works on K can succeed
+    return suits and is_large_sparse(X) and not is_unscaled(X)  # which needs centring

@@ -8,15 +8,16 @@ then follows β while σ grows: the augmented Lagrangian method (Li, Sun and Toh
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from svmqp import tuning
 from svmqp.operators.features import Features
-from svmqp.problem.losses import LinearProblem, best_multiplier, row_terms
+from svmqp.problem.losses import LinearProblem, Losses, best_multiplier, row_terms
 from svmqp.runtime.arrays import EPS, TINY, Array
-from svmqp.runtime.compiler import in_place
+from svmqp.runtime.compiler import compiled_sum, inlined
 from svmqp.solvers.run import Run
 
 
@@ -50,12 +51,12 @@ class Newton:
         noise = EPS * np.sqrt(losses.cost**2 @ Z.squared_lengths[rows]) + TINY
         decrease = np.inf
         for steps in range(tuning.NEWTON_STEPS + 1):
-            row_gap = _respond(centre, f, self.sharpness, *losses, mine, weight)
+            row_gap = _respond(losses, centre, f, self.sharpness, mine, weight)
             if not losses.squared and row_gap > max(gap / 2, decrease / tuning.NEWTON_CENTRED):
                 centre = mine.copy()
                 if self.sharpness * noise < tuning.NEWTON_NOISE:
                     self.sharpness *= tuning.NEWTON_SHARPENING
-                row_gap = _respond(centre, f, self.sharpness, *losses, mine, weight)
+                row_gap = _respond(losses, centre, f, self.sharpness, mine, weight)
             image = Z.image(rows, mine)
             gradient = self.penalty * w - image
             reached = row_gap + gradient @ gradient / 2 <= gap
@@ -63,9 +64,9 @@ class Newton:
                 break
             step = self._direction(rows, weight, gradient)
             change, held = Z.scores(rows, step), self.penalty * step
-            along = change, held @ w, held @ step, gradient @ step
-            length = _line_search(centre, f, self.sharpness, *losses, *along)
-            w, f, decrease = w + length * step, f + length * change, -along[-1] / 2
+            slopes = gradient @ step, held @ w, held @ step
+            length = _line_search(losses, centre, f, self.sharpness, change, slopes)
+            w, f, decrease = w + length * step, f + length * change, -slopes[0] / 2
         beta[rows], self.centre[:] = mine, 0
         self.centre[rows] = centre
         return w, image
@@ -80,28 +81,7 @@ class Newton:
             self.budget -= 2 * len(rows) * Z.row_cost
             return penalty * v + Z.outer_times(rows, weight, v)
 
-        return self._conjugate_gradients(times, diagonal, -gradient)
-
-    def _conjugate_gradients(
-        self, times: Callable[[Array], Array], diagonal: Array, residual: Array
-    ) -> Array:
-        """Dividing by the diagonal evens out the scales of the features."""
-        x, direction = np.zeros(len(residual)), residual / diagonal
-        size = residual @ direction
-        # The plain square counts too, for that is what the duality gap sees.
-        enough = tuning.CONJUGATE_DEPTH * np.array([size, residual @ residual])
-        for _ in range(tuning.CONJUGATE_STEPS):
-            if not (size > enough[0] or residual @ residual > enough[1]):
-                break
-            product = times(direction)
-            length = size / (direction @ product)
-            x, residual = x + length * direction, residual - length * product
-            scaled, before = residual / diagonal, size
-            size = residual @ scaled
-            direction = scaled + size / before * direction
-            if self.run.limit_reached():
-                break
-        return x
+        return conjugate_gradients(times, diagonal, -gradient, tuning.CONJUGATE_DEPTH, self.run)
 
 
 class FactorisedNewton(Newton):
@@ -110,22 +90,51 @@ class FactorisedNewton(Newton):
     def __init__(self, problem: LinearProblem, Z: Features, run: Run) -> None:
         super().__init__(problem, Z, run)
         self.weight, self.outer = np.zeros(Z.count), np.zeros((Z.width, Z.width))
+        self.lengths = Z.squared_lengths + Z.bias**2
         self.peak = np.zeros(Z.width)  # of the diagonal, since it was last summed from scratch
 
     def _direction(self, rows: Array, weight: Array, gradient: Array) -> Array:
         before, self.weight = self.weight, np.zeros(self.Z.count)
         self.weight[rows] = weight
         (crossed,), count = (self.weight != before).nonzero(), np.count_nonzero(weight)
+        trace = self.sharpness * (np.maximum(self.weight, before) @ self.lengths)
+        rough = self.problem.losses.squared and 1 < trace < tuning.NEWTON_FLOAT32
+        dtype = np.float32 if rough else np.float64
         if len(crossed) < count:
-            self.outer += self.Z.outer(crossed, self.weight[crossed] - before[crossed])
+            self.outer += self.Z.outer(crossed, self.weight[crossed] - before[crossed], dtype)
         left = self.outer.diagonal() + 1 / self.sharpness
         if len(crossed) >= count or (left < tuning.NEWTON_CANCELLATION * self.peak).any():
             (free,), self.peak[:] = (weight != 0).nonzero(), 0
-            self.outer = self.Z.outer(rows[free], weight[free])
+            self.outer = self.Z.outer(rows[free], weight[free], dtype)
         self.peak = np.maximum(self.peak, self.outer.diagonal())
         penalty = (self.penalty if count else 1) / self.sharpness
         factor = cholesky(self.outer, penalty + EPS * self.peak)
         return dpotrs(factor, gradient / -self.sharpness)[0]
+
+
+def conjugate_gradients(
+    times: Callable[[Array], Array], diagonal: Array, residual: Array, depth: float, run: Run
+) -> Array:
+    """The x with times(x) = residual, until `depth` of the squared residual is left.
+
+    Dividing by the diagonal evens out the scales of the features.
+    """
+    x, direction = np.zeros(len(residual)), residual / diagonal
+    size = residual @ direction
+    # The plain square counts too, for that is what the duality gap sees.
+    enough = depth * size, depth * (residual @ residual)
+    for _ in range(tuning.CONJUGATE_STEPS):
+        if not (size > enough[0] or residual @ residual > enough[1]):
+            break
+        product = times(direction)
+        length = size / (direction @ product)
+        x, residual = x + length * direction, residual - length * product
+        scaled, before = residual / diagonal, size
+        size = residual @ scaled
+        direction = scaled + size / before * direction
+        if run.limit_reached():
+            break
+    return x
 
 
 def cholesky(H: Array, ridge: Array) -> Array:
@@ -139,58 +148,44 @@ def cholesky(H: Array, ridge: Array) -> Array:
     return factor
 
 
-@in_place
+@inlined
+def _response(losses: Losses, i: int, centre: float, f: float, sharpness: float) -> Any:
+    """The β that f calls for in row i, and the row's cost if that β is free, or else 0."""
+    cost, squared = losses.cost[i], losses.squared
+    beta = best_multiplier(losses, i, centre, f, 0.0 if squared else 1 / (sharpness * cost))
+    return beta, cost if (beta != 0) & (squared | (abs(beta) < cost)) else 0.0
+
+
+@compiled_sum
 def _respond(
-    centre: Array,
-    f: Array,
-    sharpness: float,
-    low: Array,
-    high: Array,
-    cost: Array,
-    squared: bool,
-    beta: Array,
-    weight: Array,
+    losses: Losses, centre: Array, f: Array, sharpness: float, beta: Array, weight: Array
 ) -> float:
-    """Fills in the β that each f calls for, and the cost of each row where that is free. Returns
-    the rows' part of the duality gap; the rest is half the gradient's square."""
+    """Fills in each row's response. Returns the rows' part of the duality gap; the rest is half
+    the gradient's square."""
     gap = 0.0
     for i in range(len(f)):
-        curvature = 0.0 if squared else 1 / (sharpness * cost[i])
-        b = best_multiplier(centre[i], f[i], curvature, low[i], high[i], cost[i], squared)
-        beta[i], weight[i] = b, cost[i] if b != 0 and (squared or abs(b) < cost[i]) else 0.0
-        if not squared:
-            loss, gain, _, _ = row_terms(b, f[i], low[i], high[i], cost[i], squared)
-            gap += loss - gain + b * f[i]
+        beta[i], weight[i] = _response(losses, i, centre[i], f[i], sharpness)
+        if not losses.squared:
+            loss, gain, _, _ = row_terms(losses, i, beta[i], f[i])
+            gap += loss - gain + beta[i] * f[i]
     return gap
 
 
-@in_place
+@compiled_sum
 def _line_search(
-    centre: Array,
-    f: Array,
-    sharpness: float,
-    low: Array,
-    high: Array,
-    cost: Array,
-    squared: bool,
-    change: Array,
-    penalty_slope: float,
-    penalty_curvature: float,
-    first_slope: float,
+    losses: Losses, centre: Array, f: Array, sharpness: float, change: Array, slopes: Any
 ) -> float:
     """The length at which the slope along a step is about 0. The slope is piecewise linear and
     rises, so Newton's method finds that, with bisection where it would overshoot."""
+    first_slope, penalty_slope, penalty_curvature = slopes
     below, above, length = 0.0, np.inf, 1.0
     if not first_slope < 0:
         return 0.0
     for _ in range(tuning.LINE_STEPS):
         slope, rise = penalty_slope + length * penalty_curvature, penalty_curvature + TINY
         for i in range(len(f)):
-            curvature, at = 0.0 if squared else 1 / (sharpness * cost[i]), f[i] + length * change[i]
-            b = best_multiplier(centre[i], at, curvature, low[i], high[i], cost[i], squared)
-            slope -= b * change[i]
-            free = (b != 0) & (squared | (abs(b) < cost[i]))
-            rise += sharpness * cost[i] * change[i] * change[i] if free else 0.0
+            beta, weight = _response(losses, i, centre[i], f[i] + length * change[i], sharpness)
+            slope, rise = slope - beta * change[i], rise + sharpness * weight * change[i] ** 2
         if abs(slope) <= tuning.LINE_DEPTH * -first_slope:
             return length
         below, above = (length, above) if slope < 0 else (below, length)

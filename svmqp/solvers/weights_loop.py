@@ -27,11 +27,7 @@ class LinearSolver:
         self.engine = linear_plan.linear_engine(problem, Z, run, None)
         self.aim = min(run.goal.tol, tuning.EXACT_GAP) if run.goal.exact else run.goal.tol
         self.dual, self.primal, self.violation = -np.inf, np.inf, np.inf
-        self.best = (
-            -np.inf,
-            np.inf,
-            run.iterations,
-        )  # each objective, and the round that last improved one
+        self.best_dual, self.best_primal, self.improved_at = -np.inf, np.inf, run.iterations
 
     @property
     def gap(self) -> float:
@@ -42,14 +38,13 @@ class LinearSolver:
 
     def advance(self, f: Array) -> bool:
         """One round, given f = Zw. Returns whether w has moved."""
-        run, self.f, first = self.run, f, self.rows is None
+        run, self.f, first, before = self.run, f, self.rows is None, self.primal
         if first and self.w.any() and not self.beta.any():
             self._guess_beta(f)
         violations = np.empty(len(f))
-        standing = Standing(*assess(self.beta, f, *self.problem.losses, violations))
-        primal = self.primal
+        standing = assess(self.problem.losses, self.beta, f, violations)
         self.dual, self.primal = standing.objectives(self.problem, self.w, self.image)
-        self.violation = standing.violation
+        self.violation = max(float(violations.max()), 0.0)
         run.record(self.violation, self.beta)
         # Even a run that is out of time gets one round, so that its model is usable.
         late = run.limit_reached() and (run.iterations or run.overdue())
@@ -57,29 +52,29 @@ class LinearSolver:
             return False
 
         gap = min(abs(self.primal - self.dual), self.primal)
-        if (
-            isinstance(self.engine, Descent)
-            and not first
-            and abs(self.dual) < tuning.DESCENT_HOPELESS * gap
-        ):
+        hopeless = not first and abs(self.dual) < tuning.DESCENT_HOPELESS * gap
+        if hopeless and isinstance(self.engine, Descent):
             self.engine.budget = 0
         self.engine = linear_plan.linear_engine(self.problem, self.Z, run, self.engine)
-        self.reach = max(
-            tuning.LINEAR_REACH * standing.typical_violation, tuning.LINEAR_FADING * self.reach
-        )
-        near = violations > -self.reach
-        if not isinstance(self.engine, Descent):
-            near |= self.beta != 0
-            if not first and self.primal > primal:  # the same rows could leave and return forever
-                near[self.rows] = True
-        self.rows = rows = (
-            self._first_rows(near) if first and not self.w.any() else near.nonzero()[0]
-        )
+        self.rows = rows = self._near_rows(violations, standing, setback=self.primal > before)
         gap = max(tuning.LINEAR_DEPTH * gap, tuning.TOLERANCE_SHARE * self.aim * self.dual)
         self.w, self.image = self.engine.improve(rows, self.beta, self.w, self.image, f, gap)
         run.engines.append(self.engine.name)
         run.iterations += 1
         return True
+
+    def _near_rows(self, violations: Array, standing: Standing, setback: bool) -> Array:
+        """Those that violate the conditions of the optimum, or nearly do."""
+        reach = tuning.LINEAR_REACH[self.problem.losses.squared] * standing.typical_violation
+        self.reach = max(reach, tuning.LINEAR_FADING * self.reach)
+        near = violations > -self.reach
+        if self.rows is None and not self.w.any():
+            return self._first_rows(near)
+        if not isinstance(self.engine, Descent):  # the others take the β of all other rows for 0
+            near |= self.beta != 0
+            if setback:  # the same rows could leave and return forever
+                near[self.rows] = True
+        return near.nonzero()[0]
 
     def _first_rows(self, near: Array) -> Array:
         """Most rows of a much larger class end far from the margin, so a sample stands for them."""
@@ -97,19 +92,19 @@ class LinearSolver:
         slack = losses.shortfall(f)
         beta = losses.cost * (2 * slack if losses.squared else np.sign(slack))
         image = self.Z.image(np.arange(len(f)), beta)
-        standing = Standing(*assess(beta, f, *losses, slack))
+        standing = assess(losses, beta, f, slack)
         share = standing.gain / (2 * standing.ridge + image @ image or 1)
         share = 1.0 if self.problem.l1 else min(max(share, 0.0), 1.0)
         self.beta, self.image = share * beta, share * image
 
     def _is_stuck(self) -> bool:
-        dual, primal, since = self.best
         noise = tuning.ROUNDING_CAUTION * EPS * abs(self.primal)
-        if self.dual > dual + noise or self.primal < primal - noise:
-            self.best = max(dual, self.dual), min(primal, self.primal), self.run.iterations
-            return False
+        if self.dual > self.best_dual + noise or self.primal < self.best_primal - noise:
+            self.improved_at = self.run.iterations
+            self.best_dual = max(self.best_dual, self.dual)
+            self.best_primal = min(self.best_primal, self.primal)
         patience = 1 if self.gap <= tuning.EXACT else tuning.LINEAR_PATIENCE
-        return self.run.iterations - since >= patience
+        return self.run.iterations - self.improved_at >= patience
 
     def certificate(self) -> Array:
         run = self.run

@@ -26,7 +26,8 @@ def fit_linear(
     Z = Features(data.X, spec.intercept_scaling if spec.fit_intercept else 0, team)
     multilabel = data.y.ndim == 2
     count = 1 if data.class_count == 2 and not multilabel else data.class_count
-    coef, intercept = np.zeros((count, Z.width - 1)), np.zeros(count)
+    # By columns, since a sparse row needs all functions' weights of each feature that it has.
+    coef, intercept = np.zeros((count, Z.width - 1), order="F"), np.zeros(count)
     certificates = np.full(count, NOT_STARTED)
     start = earlier if earlier is not None and earlier.coef.shape == coef.shape else None
 
@@ -39,9 +40,9 @@ def fit_linear(
         if batch.start and Run(goal, team, progress).overdue():
             return
         solve_together(solvers := [solver(k) for k in batch])
-        for k, solved in zip(batch, solvers, strict=True):
-            coef[k], intercept[k] = solved.w[:-1], Z.bias * solved.w[-1]
-            certificates[k] = solved.certificate()
+        W, mine = np.array([each.w for each in solvers]), slice(batch.start, batch.stop)
+        coef[mine], intercept[mine] = W[:, :-1], Z.bias * W[:, -1]
+        certificates[mine] = [each.certificate() for each in solvers]
         progress.advance(solvers[-1].run.describe, len(batch))
 
     size = linear_plan.linear_batch(Z)

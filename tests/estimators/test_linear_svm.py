@@ -1,6 +1,9 @@
 """LinearSVC and LinearSVR against their objectives, and the linear kernel on wide data."""
 
+import _thread
 import pickle
+import signal
+import threading
 
 import numpy as np
 import pytest
@@ -10,6 +13,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import ConvergenceWarning
 
 from svmqp import SVM, SVR, LinearSVC, LinearSVR, tuning
+from svmqp.solvers import descent, lasso, newton
 
 FORMS = [
     ("LinearSVC", {}),
@@ -83,6 +87,22 @@ def test_the_l1_penalty_has_exact_zeros_and_survives_sparsify():
         assert np.allclose(model.decision_function(samples), decisions)
 
 
+@pytest.mark.parametrize("factorised_cost", [0, 2**28])
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csr_matrix.toarray])
+def test_the_l1_penalty_on_wide_rows(form, factorised_cost, monkeypatch):
+    monkeypatch.setattr(tuning, "LASSO_FACTORISED_COST", factorised_cost)
+    monkeypatch.setattr(tuning, "FIRST_TASK_COST", 1e5)  # so that threads share the transposing
+    X, target = words(1000)
+    y = np.digitize(target, [-1, 1])
+    ours, alone = (LinearSVC(penalty="l1", n_jobs=jobs).fit(form(X), y) for jobs in (3, 1))
+    theirs = sklearn.svm.LinearSVC(penalty="l1", tol=1e-7, max_iter=10**5).fit(X, y)
+    found, best = (objective(model, X, y, np.ones(len(y)), 1) for model in (ours, theirs))
+    assert ours.certificate_.status == "optimal"
+    assert ours.certificate_.dual_objective <= best
+    assert found == pytest.approx(best, rel=1e-4)
+    assert np.array_equal(ours.coef_, alone.coef_)
+
+
 @pytest.mark.parametrize("given", [{}, {"loss": "hinge"}, {"penalty": "l1"}])
 @pytest.mark.parametrize("load", [load_breast_cancer, load_digits])
 def test_unscaled_data_converge(load, given):
@@ -114,11 +134,12 @@ def test_each_label_is_a_problem_of_its_own():
     assert model.predict(X)[:, 0].sum() > plain.predict(X)[:, 0].sum()
 
 
-def test_a_class_depends_on_its_row_alone():
-    X, y, _ = rows(classes=2)
-    model = LinearSVC().fit(X, y)
-    w = model.coef_[0]
-    on_the_boundary = X - np.outer(model.decision_function(X), w / (w @ w))
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_class_depends_on_its_row_alone(classes):
+    X, y, _ = rows(classes=classes)
+    model, between = LinearSVC().fit(X, y), [1] if classes == 2 else [1, -1, 0]
+    w, b = between @ model.coef_, between @ model.intercept_
+    on_the_boundary = X - np.outer(X @ w + b, w / (w @ w))
     together = model.predict(on_the_boundary)
     assert np.array_equal(together, [model.predict(x[None])[0] for x in on_the_boundary])
     assert np.array_equal(together, model.predict(sparse.csr_array(on_the_boundary)))
@@ -132,6 +153,40 @@ def test_a_fit_that_is_cut_short_warns_and_can_go_on(limit):
     assert model.score(X, y) > 0.5
     assert model.set_params(max_iter=100, time_limit=None).fit(X, y).fit_status_ == 0
     assert model.fit(X, y).n_iter_ == 0
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize(
+    ("engine", "module", "step"),
+    [
+        ("descent", descent, "_passes"),
+        ("conjugate gradients", newton, "conjugate_gradients"),
+        ("factorised", newton, "cholesky"),
+        ("lasso", lasso, "_sweep"),
+    ],
+)
+def test_ctrl_c_leaves_no_thread_and_the_earlier_model(engine, module, step, classes, monkeypatch):
+    for name, value in (ENGINES.get(engine, {}) | {"FIRST_TASK_COST": 1e5}).items():
+        monkeypatch.setattr(tuning, name, value)
+    X, y, _ = rows(2000, classes=classes)
+    model = LinearSVC("l1" if engine == "lasso" else "l2", warm_start=True, n_jobs=3).fit(X, y)
+    before, threads = model.coef_.copy(), threading.active_count()
+    real, once = getattr(module, step), threading.Lock()
+
+    def interrupted(*arguments):
+        if once.acquire(blocking=False):
+            _thread.interrupt_main()
+        return real(*arguments)
+
+    monkeypatch.setattr(module, step, interrupted)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(X, y[::-1])
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert threading.active_count() == threads
+    assert np.array_equal(model.coef_, before)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +220,17 @@ def test_the_linear_kernel_on_wide_rows_agrees_with_libsvm(kind):
     assert "descent" in ours.certificate_.solver
     assert np.abs(values[0] - values[1]).max() < 0.02
     assert np.abs(ours.dual_coef_.sum()) < 1e-9 or kind == "pairs large and small"
+
+
+@pytest.mark.parametrize("C", [0.01, 100])
+def test_the_linear_kernel_on_tall_sparse_rows_agrees_with_their_dense_copy(C, monkeypatch):
+    monkeypatch.setattr(tuning, "WIDE_ENTRIES", 0)
+    X, y, _ = rows(2500, classes=2)
+    X[:, 0] += 2000  # years
+    ours, copy = (SVM(kernel="linear", C=C).fit(form, y) for form in (sparse.csr_array(X), X))
+    assert (ours.certificate_.status, copy.certificate_.status) == ("optimal", "optimal")
+    assert "newton" in ours.certificate_.solver
+    assert np.abs(ours.decision_function(X) - copy.decision_function(X)).max() < 0.02
 
 
 @pytest.mark.slow
