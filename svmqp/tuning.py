@@ -204,6 +204,7 @@ ENTERING = 8  # variables that the active-set method frees at once
 SAMPLE_ROWS = 500  # the fewest: a smaller fit takes hardly less time
 SAMPLE_CLASS_ROWS = 2  # of each class, however rare, in every sample
 SAMPLE_GROWTH = 4  # of the rows each time, so that all samples cost a fifteenth of the whole fit
+SAMPLE_REACH = 6  # times a sample's rows: the most whose time can be foreseen from its own
 SAMPLE_LEAST_GROWTH = 1.15  # a sample that has grown by less predicts no better
 SAMPLE_TIME_SHARE = 0.7  # of the time that is left, which a sample is planned to take
 SHORTEST_FIT_SECONDS = 1e-3  # which a coarse clock may take for none

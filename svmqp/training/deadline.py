@@ -66,11 +66,12 @@ def _next_size(timings: list[tuple[int, float]], rows: int, seconds: float) -> i
         smaller, sooner = timings[-2]
         least = least if sooner > tuning.TELLING_SECONDS else power  # overhead hides the growth
         power = min(max(log(spent / sooner, size / smaller), least), most)
-    farthest = tuning.SAMPLE_GROWTH * size  # that the law is trusted for
-    if spent * (rows / size) ** (power if rows <= farthest else most) < seconds:
+    if spent * (rows / size) ** (power if rows <= tuning.SAMPLE_REACH * size else most) < seconds:
         return rows
     growth = (tuning.SAMPLE_TIME_SHARE * max(seconds, 0) / spent) ** (1 / power)
-    return min(int(growth * size), farthest) if growth > tuning.SAMPLE_LEAST_GROWTH else None
+    if growth > tuning.SAMPLE_REACH:
+        return tuning.SAMPLE_GROWTH * size
+    return int(growth * size) if growth > tuning.SAMPLE_LEAST_GROWTH else None
 
 
 def _is_useful(fitted: Fitted) -> bool:
