@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from benchmarks.workloads import (
     BASELINE,
     DEFAULTS,
+    EQUAL,
     GROUPS,
     LIBSVM,
     LINEAR_PEERS,
@@ -134,11 +135,15 @@ def _linear_tables(found: list[Entry]) -> dict[str, Columns]:
     fit = _times("fit", (*everyone, "LIBLINEAR"))
     fit["ratio"] = partial(Entry.ratio, figure="fit", among=(*LINEAR_PEERS, "LIBLINEAR"))
     fit["to the defaults"] = partial(Entry.ratio, figure="fit", among=DEFAULTS)
+    equal = _times("fit", (OURS, EQUAL))
+    equal["which is"] = partial(Entry.value, key="peer", solver=EQUAL)
+    equal["ratio"] = partial(Entry.ratio, figure="fit", among=[EQUAL])
     predict = _times("predict", (*both, "LIBLINEAR"))
     predict["ratio"] = partial(Entry.ratio, figure="predict", among=(*DEFAULTS, "LIBLINEAR"))
     scale = {"time over that of a tenth of the rows": growth} | _memory(everyone)
     return {
-        "Fit, in milliseconds": fit,
+        "Fit, with each peer at its own tolerance, in milliseconds": fit,
+        "Fit, against the fastest peer that reaches our objective, in milliseconds": equal,
         "Predict, in milliseconds": predict,
         "Growth, and memory in MB": scale,
         "The objective, relatively above the best": _values("excess", everyone, ".0e", ""),
@@ -228,6 +233,7 @@ def headlines(found: list[Entry]) -> str:
         rows.append([f"fit, {group}, to libsvm", *_means(_in(found, group), "fit", LIBSVM)])
     for name, among in ("linear", LINEAR_PEERS), ("linear, to scikit-learn's defaults", DEFAULTS):
         rows.append([f"fit, {name}", *_means(found, "fit", among)])
+    rows.append(["fit, linear, at an equal objective", *_means(found, "fit", [EQUAL])])
     rows.append(["fit, to LIBLINEAR", *_means(found, "fit", ["LIBLINEAR"])])
     faults = [f"- **svmqp on {e.workload.title}: {e.fault}**\n" for e in found if e.fault]
     count = f"Measured: {len(found)} of the {len(WORKLOADS)} workloads.\n"
