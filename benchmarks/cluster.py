@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 
 from benchmarks.device import noisy
 from svmqp import SVM
-from svmqp.operators.sharded import ShardedCache
+from svmqp.runtime.tasks import Tasks
 
 WARMING_ROWS = 40_000  # enough to reach the workers, which then load our compiled loops
 EMPTY_ROUNDS = 30
@@ -30,15 +30,17 @@ class Round(NamedTuple):
 
 def timed_fit(name: str, X: np.ndarray, y: np.ndarray) -> float:
     SVM(n_jobs=1).fit(X[:WARMING_ROWS], y[:WARMING_ROWS])
-    rounds, real = [], ShardedCache._round
+    rounds, real = [], Tasks.ask
 
-    def timed_round(cache: ShardedCache, product: np.ndarray, *message: Any) -> None:
+    def timed_round(tasks: Tasks, held: Any, function: Any, *message: Any) -> Any:
         start = time.perf_counter()
-        real(cache, product, *message)
+        answers = real(tasks, held, function, *message)
         seconds = time.perf_counter() - start
-        rounds.append(Round(seconds, len(message[0]), len(pickle.dumps(message)), product.nbytes))
+        sizes = (len(pickle.dumps(value)) for value in (message, answers))
+        rounds.append(Round(seconds, len(message[0]), *sizes))
+        return answers
 
-    with mock.patch.object(ShardedCache, "_round", timed_round):
+    with mock.patch.object(Tasks, "ask", timed_round):
         start = time.perf_counter()
         found = SVM(n_jobs=1).fit(X, y).certificate_
         seconds = time.perf_counter() - start

@@ -1,10 +1,11 @@
 """Rows of the kernel matrix that the workers of a cluster compute, each its own columns.
 
-A worker holds a *shard*: some of the rows of X. A round sends it the rows that moved with their
-steps, and gets back the change in the gradient of its own rows.
+A worker holds a *shard*: some of the rows of X. A round sends it the steps, and the rows that
+moved unless it has their kernel values. It answers with the change in its own rows' gradient.
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from svmqp.kernels.choice import recipe_of
 from svmqp.kernels.functions import UserKernel
 from svmqp.kernels.gram import Gram
 from svmqp.operators.cache import RowCache
-from svmqp.runtime.arrays import Array, Rows, lazy, slices
+from svmqp.runtime.arrays import Array, Rows, aligned, lazy, slices
 from svmqp.runtime.fan_out import rows_per_message
 from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.tasks import Tasks
@@ -62,6 +63,7 @@ class ShardedCache(RowCache):
         super().__init__(local.gram, local.budget, local.team, local.lent)
         self.shards, self.share = shards, share
         self.remote: dict[Any, Array] = {}  # prepared on first need
+        self.cached = np.empty(0, np.intp)  # the rows that no worker needs the samples of
 
     def hand_over(self, gram: Gram) -> RowCache:
         self.remote = {}
@@ -74,22 +76,28 @@ class ShardedCache(RowCache):
         if len(rows) * len(self.gram) * (self.gram.cost + tuning.OUTER_COST) < ROUND_COST:
             return super().times(rows, weights, wanted)
         self.remote = self.remote or self.shards.prepare(self.gram, self.share)
-        X, product = self.gram.X, np.zeros(len(self.gram))
-        for part in slices(len(rows), rows_per_message(X)):
-            self._round(product, X[self.gram.rows[rows[part]]], rows[part], weights[part], wanted)
-        return product
+        parts = slices(len(rows), rows_per_message(self.gram.X))
+        return reduce(np.add, (self._round(rows[part], weights[part], wanted) for part in parts))
 
-    def _round(self, product: Array, *message: Any) -> None:
-        answers = self.shards.ask(list(self.remote), Columns.answer, *message)
-        for columns, sums in zip(self.remote.values(), answers, strict=True):
-            product[columns] += sums
+    def _round(self, rows: Array, weights: Array, wanted: Array) -> Array:
+        new = np.setdiff1d(rows, self.cached)
+        message = rows, weights, wanted, new, self.gram.X[self.gram.rows[new]]
+        sums, cached = zip(*self.shards.ask([*self.remote], Columns.answer, *message), strict=True)
+        self.cached = np.flatnonzero(np.bincount(np.concatenate(cached)) == len(cached))
+        if any(part is None for part in sums):  # a lost worker took its cache with it
+            return self._round(rows, weights, wanted)
+        product = np.empty(len(self.gram))
+        product[np.concatenate([*self.remote.values()])] = np.concatenate(sums)
+        return product
 
 
 class Columns(RowCache):
     """On a worker: K[:, columns], where `gram` is of those columns and K has `height` rows."""
 
     def __init__(self, gram: Gram, height: int, budget: int) -> None:
-        super().__init__(gram, budget, Team(), lent=np.empty(0, np.uint8))  # it outlives any team
+        super().__init__(gram, budget, Team())
+        # Its memory outlasts any team's, and takes up room only as it is written.
+        self.lent = aligned(np.empty, self.capacity * self.row_bytes, np.uint8)
         self.slot_of = np.full(height, -1)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -97,16 +105,17 @@ class Columns(RowCache):
         return type(self), (self.gram, len(self.slot_of), self.budget)
 
     def answer(
-        self, team: Team, samples: Rows, rows: Array, weights: Array, wanted: Array
-    ) -> Array:
-        """`times`, for ascending rows that come with their samples."""
-        self.team, self.samples, self.moved = team, samples, rows
+        self, team: Team, rows: Array, weights: Array, wanted: Array, new: Array, samples: Rows
+    ) -> tuple[Array | None, Array]:
+        """`times`, or None if a row is neither cached nor `new`; and the rows now cached."""
+        self.team, self.new, self.samples = team, new, samples
         if isinstance(self.gram.kernel, UserKernel):  # it need not be safe for several threads
             team.threads = 1
-        return self.times(rows, weights, wanted)
+        complete = np.isin(rows[self.slot_of[rows] < 0], new).all()
+        return self.times(rows, weights, wanted) if complete else None, self.row_in[: self.filled]
 
     def _sweep(self, rows: Array, weights: Array, slots: Array) -> Array:
-        samples = self.samples[self.moved.searchsorted(rows)]
+        samples = self.samples[self.new.searchsorted(rows)]
         return self.gram.sweep_samples(samples, weights, self.store, slots, self.team)
 
 

@@ -196,33 +196,46 @@ def test_the_data_go_out_once_and_a_round_sends_only_the_rows_that_moved(monkeyp
     shards = [shard for _, shard in sent.data]
     assert [len(shard) for shard in shards] == [1000, 1000]
     np.testing.assert_array_equal(np.sort(np.vstack(shards), axis=0), np.sort(X, axis=0))
-    assert [len(samples) for samples, *_ in sent.rounds] == [count for count in moved if count]
+    assert [len(samples) for *_, samples in sent.rounds] == [count for count in moved if count]
     assert max(len(pickle.dumps(message)) for message in sent.rounds) < X.nbytes / 3
 
 
-def test_a_worker_computes_no_row_twice_while_it_has_room():
+@pytest.mark.usefixtures("all_is_large")
+def test_a_row_that_the_workers_have_cached_is_not_sent_again(sent):
+    X, y = overlap(500, 3)
+    on_the_cluster(SVM(kernel="laplacian", C=10).fit, X, y)
+    moves = sum(len(rows) for rows, *_ in sent.rounds)
+    assert sum(len(samples) for *_, samples in sent.rounds) < moves / 2
+
+
+def test_a_shard_that_dask_has_moved_asks_for_its_rows_again():
     (X, _), team = overlap(90, 3), internals.Team()
     gram = internals.choice.exact_gram(internals.functions.RBF(0.5), X[::3], team)
     columns, rows, step = sharded.Columns(gram, len(X), 2**20), np.array([1, 40, 89]), np.ones(3)
     expected = step @ oracle.kernel(SVM(), X[rows], X[::3], 0.5, float)
-    np.testing.assert_allclose(columns.answer(team, X[rows], rows, step, rows), expected)
-    np.testing.assert_allclose(columns.answer(team, 0 * X[rows], rows, step, rows), expected)
-    moved = pickle.loads(pickle.dumps(columns))  # as to another worker
-    np.testing.assert_allclose(moved.answer(team, X[rows], rows, step, rows), expected)
+
+    def answer(columns, new):
+        return columns.answer(team, rows, step, rows, new, X[new])[0]
+
+    np.testing.assert_allclose([answer(columns, rows), answer(columns, rows[:0])], [expected] * 2)
+    moved = pickle.loads(pickle.dumps(columns))
+    assert answer(moved, rows[:0]) is None
+    np.testing.assert_allclose(answer(moved, rows), expected)
 
 
 @pytest.mark.usefixtures("all_is_large")
-def test_a_sharded_fit_survives_the_loss_of_a_worker(client, monkeypatch, sent):
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"], ids=["computed anew", "cached"])
+def test_a_sharded_fit_survives_the_loss_of_a_worker(client, monkeypatch, sent, kernel):
     X, y = overlap(1000, 3)
     workers, real = worker_ids(client), sharded.ShardedCache._round
 
     def lose_one_in_the_third(*arguments):
         if len(sent.rounds) == 2:
             os.kill(min(workers), signal.SIGTERM)
-        real(*arguments)
+        return real(*arguments)
 
     monkeypatch.setattr(sharded.ShardedCache, "_round", lose_one_in_the_third)
-    model = on_the_cluster(SVM().fit, X, y)
+    model = on_the_cluster(SVM(kernel=kernel).fit, X, y)
     assert min(workers) not in worker_ids(client)
     assert len(sent.rounds) > 4
     assert model.certificate_.status == "optimal"
