@@ -54,14 +54,15 @@ def _is_table(X: Any) -> bool:
 
 def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
     """A finite array of the right shape skips scikit-learn's checks, which outlast a small fit."""
+    csr = isinstance(X, sparse.csr_array | sparse.csr_matrix) and X.has_canonical_format
     return (
-        type(X) is np.ndarray
+        (csr or type(X) is np.ndarray)
         and X.ndim == 2
         and X.size > 0
         and X.dtype.kind in "fiub"
         and not hasattr(estimator, "feature_names_in_")
         and (reset or X.shape[1] == estimator.n_features_in_)
-        and (X.dtype.kind != "f" or _is_finite(X))
+        and (X.dtype.kind != "f" or _is_finite(X.data[:, None] if csr else X))
     )
 
 
