@@ -116,11 +116,13 @@ def _are_one(a: Blot, b: Blot, gap: float, usual_height: float) -> bool:
         return False
     if both.width > max(WIDEST * size, a.width, b.width):
         return False
-    lower = min(a.height, b.height) / size
-    overlap = (a.width + b.width - both.width) / min(a.width, b.width)
-    if lower < SHORT:
-        return lower < PIECE or overlap > OVERLAP or gap < NEAR * size
-    return overlap > OVERLAP and gap < NEAR * size
+    lower, taller = sorted([a.height / size, b.height / size])
+    is_near = gap < NEAR * size
+    is_above = (a.width + b.width - both.width) / min(a.width, b.width) > OVERLAP
+    if lower >= SHORT:
+        return is_near and is_above
+    are_halves = taller < SHORT < both.height / size  # only together are they as tall as a digit
+    return lower < PIECE or is_near or is_above or are_halves
 
 
 def _parted(blot: Blot, usual_width: float) -> list[Blot]:

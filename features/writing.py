@@ -24,10 +24,10 @@ CLEAR_OF_GRAIN = 10  # by so much is ink darker than the paper's darkest grain
 FAINTEST_PEN = 24
 ABOVE_RULING = 1.25  # times the darkness of the printed lines: a darker mark is no rest of one
 
-# Shares of the darkness of the pen.
+# Shares of the pen's darkness. The last two are also shares of its sharpness.
 STROKE_EDGE = 0.3  # a stroke ends where it has faded to this
 OTHER_PEN = 0.42  # a mark with less shows through from the back, or was rubbed out
-SAME_PEN = 0.72  # what a mark needs that could also be the rest of a ruled line or of an edge
+SAME_PEN = 0.72  # what a mark needs that could also be a finger, an edge or the rest of a line
 
 WIDEST_PEN = 1 / 10  # of the picture's longer side
 SMALLEST = 8  # pixels; no smaller digit can be read
@@ -88,9 +88,11 @@ def _writing(sheet: PlainSheet, widest: float) -> Writing | None:
         pen_darkness = _usual(peaks, votes)
         threshold = max(floor, STROKE_EDGE * pen_darkness)
 
-    is_doubtful = on_edge | (peaks < ABOVE_RULING * sheet.ruling)
+    # What reaches in from the frame may be a finger, or something else that lies on the sheet.
+    at_frame = np.any((marks.start == 0) | (marks.stop == ink.shape[::-1]), axis=1)
+    is_doubtful = at_frame | on_edge | (peaks < ABOVE_RULING * sheet.ruling)
     is_ink &= peaks > np.where(is_doubtful, SAME_PEN, OTHER_PEN) * pen_darkness
-    is_ink &= slopes > OTHER_PEN * _usual(slopes, votes)
+    is_ink &= slopes > np.where(at_frame, SAME_PEN, OTHER_PEN) * _usual(slopes, votes)
     depth = cv2.distanceTransform(np.uint8(marks.labels > 0), cv2.DIST_L2, 3)
     height = _usual(marks.height, votes, share=2 / 3)  # more than half: some are parts of digits
     pen = 2 * _usual(marks.peaks(depth), votes)
