@@ -13,8 +13,10 @@ from svmqp.features.pictures import as_picture, as_pictures
 
 
 class CenterDigit(FixedFrontEnd):
-    """Remove the paper, crop, thicken a thin pen, fit into 20 × 20 and centre in 28 × 28.
+    """Redraw a scan or photo of one digit as MNIST would have it.
 
+    It removes the paper and its printed lines, thickens a thin pen, fits the digit into 20 × 20
+    pixels and centres that in 28 × 28.
     It takes a list of pictures of any sizes, grey or in colour, and learns nothing.
 
     Parameters
@@ -22,6 +24,20 @@ class CenterDigit(FixedFrontEnd):
     ink : "auto", "dark" or "light"
         Whether the ink is darker or lighter than the paper. "auto" decides for each picture,
         and can go wrong where a fat digit fills the whole frame.
+
+    Raises
+    ------
+    ValueError
+        From `transform`, if a picture is blank or shows several digits. `split_digits` reads those.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from svmqp.features import CenterDigit
+    >>> scan = np.full((300, 400), 230, np.uint8)
+    >>> scan[60:200, 90:96] = 20  # a 1
+    >>> CenterDigit().transform([scan]).shape
+    (1, 784)
     """
 
     def __init__(self, ink: str = "auto") -> None:

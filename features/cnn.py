@@ -38,10 +38,27 @@ class CNN(ClassifierMixin, FrontEnd):
 
     Attributes
     ----------
-    classes_ : the sorted labels, in the order of the columns of `predict_proba`
-    image_shape_ : the (height, width) that the network was trained on
-    steps_ : the number of batches that it was trained on
-    weights_ : W and b of each of the four layers in turn, as NumPy arrays
+    classes_ : ndarray
+        The sorted labels, in the order of the columns of `predict_proba`.
+    image_shape_ : tuple of two int
+        The height and width of the images that the network was trained on.
+    steps_ : int
+        The number of batches that it was trained on.
+    weights_ : list of ndarray
+        W and b of each of the four layers in turn.
+
+    Examples
+    --------
+    Fitting loads TensorFlow, which takes some seconds.
+
+    >>> from svmqp.datasets import load_uci_digits
+    >>> from svmqp.features import CNN
+    >>> images, labels = load_uci_digits()
+    >>> network = CNN(steps=20)
+    >>> network
+    CNN(steps=20)
+    >>> network.fit(images, labels).transform(images[:3]).shape  # doctest: +SKIP
+    (3, 256)
     """
 
     def __init__(
@@ -77,7 +94,7 @@ class CNN(ClassifierMixin, FrontEnd):
         # Imported after the checks, because TensorFlow takes seconds to load.
         from svmqp.features.network_training import train
 
-        with Progress(self.verbose, steps, "steps", estimate=True) as progress:
+        with Progress(self.verbose, steps, "steps") as progress:
             self.weights_ = train(images, classes, recipe, steps, rng, progress)
         self.classes_ = labels
         self.image_shape_ = images.shape[1:]

@@ -12,8 +12,9 @@ from svmqp.features.images import as_images
 
 
 class HOG(FixedFrontEnd):
-    """Deskew each image, then sum its gradients in 4 quadrants × 16 directions: 64 values.
+    """Histograms of oriented gradients: which way the edges of a digit point, and where.
 
+    It sets each image upright, and sums its gradients in 4 quadrants × 16 directions: 64 values.
     It learns nothing, so `transform` works without `fit`, on images of any size.
 
     Parameters
@@ -21,6 +22,17 @@ class HOG(FixedFrontEnd):
     recipe : "default", "classic" or "multiscale"
         The default covers the whole image and normalises each row to length 1.
         See `classic` and `multiscale` for the others.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from svmqp.features import HOG
+    >>> images = np.zeros((2, 28, 28), np.uint8)
+    >>> images[:, 4:24, 13:16] = 255
+    >>> HOG().transform(images).shape
+    (2, 64)
+    >>> HOG.multiscale().transform(images).shape
+    (2, 2724)
     """
 
     def __init__(self, recipe: str = "default") -> None:

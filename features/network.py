@@ -10,17 +10,19 @@ Importing this module starts TensorFlow, so do it only when a network is needed.
 
 import math
 import os
+import platform
 import random
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.features.images import Images
-from svmqp.runtime.optional import require
+from svmqp.runtime.optional import MissingPackageError, require
 
 STDERR = 2
 
@@ -45,6 +47,9 @@ def _stderr_discarded() -> Iterator[None]:
 
 _callers_random = random.getstate()  # TensorFlow draws from it while it loads
 with _stderr_discarded():
+    # There pip would find only an old TensorFlow, and replace NumPy with one too old for svmqp.
+    if (sys.platform, platform.machine()) == ("darwin", "x86_64") and not find_spec("tensorflow"):
+        raise MissingPackageError("CNN needs tensorflow, which is no longer made for Intel Macs.")
     tf = require("tensorflow", package="tensorflow", needed_by="CNN")
     tf.config.list_logical_devices()  # the search for a GPU has messages of its own
 random.setstate(_callers_random)

@@ -20,7 +20,30 @@ NAMED_AT_MOST = 20
 
 
 def picture_files(path: PathLike) -> list[Path]:
-    """The pictures at any depth in a folder, sorted by path. A warning names what is left out."""
+    """List the pictures at any depth in a folder, without reading them.
+
+    Hidden files and notes are skipped. A warning names any other file that is left out.
+
+    Parameters
+    ----------
+    path : path
+        The folder.
+
+    Returns
+    -------
+    list of pathlib.Path
+        Sorted, and so in the order in which `read_image_folder` reads them.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from svmqp.features import picture_files
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for name in "b.HEIC", "a.png", "notes.txt":
+    ...         pathlib.Path(folder, name).touch()
+    ...     [file.name for file in picture_files(folder)]
+    ['a.png', 'b.HEIC']
+    """
     folder = Path(path).expanduser()
     if not folder.is_dir():
         raise DataError(f"{folder} is not a folder.")

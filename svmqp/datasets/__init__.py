@@ -1,4 +1,8 @@
-"""Handwritten digits: MNIST and Semeion, and two smaller sets that need no network."""
+"""Handwritten digits: MNIST and Semeion, and two smaller sets that need no network.
+
+`CATALOGUE` is a dict of the files that can be downloaded. It maps a name, such as "semeion" or
+"mnist test labels", to a `PublishedFile`.
+"""
 
 from svmqp.datasets.catalogue import CATALOGUE, PublishedFile
 from svmqp.datasets.download import DownloadError

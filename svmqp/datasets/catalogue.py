@@ -7,8 +7,25 @@ from dataclasses import dataclass
 class PublishedFile:
     """One file of a data set.
 
-    `sha256` is that of the download. `values_sha256` is that of the numbers in it, one byte
-    each, so it also recognises a copy that was unpacked or saved with other line endings.
+    Attributes
+    ----------
+    folder : str
+        Its folder, in the cache and on a mirror.
+    name : str
+        Its name there.
+    mirrors : tuple of str
+        The addresses under which that folder is published.
+    sha256 : str
+        The checksum of the download.
+    values_sha256 : str
+        The checksum of the numbers in it, one byte each. It also recognises a copy that was
+        unpacked, or saved with other line endings.
+
+    Examples
+    --------
+    >>> from svmqp.datasets import CATALOGUE
+    >>> CATALOGUE["semeion"].name
+    'semeion.data'
     """
 
     folder: str

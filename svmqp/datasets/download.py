@@ -18,6 +18,17 @@ class DownloadError(OSError):
     """A file is not on this computer, and no mirror delivered it.
 
     Unlike a `DataError`, it is a reason to try other data. Its cause is the last mirror's.
+
+    Examples
+    --------
+    >>> from svmqp import datasets
+    >>> def digits():
+    ...     try:
+    ...         return datasets.load_semeion()
+    ...     except datasets.DownloadError:
+    ...         return datasets.load_uci_digits()
+    >>> issubclass(datasets.DownloadError, OSError)
+    True
     """
 
 

@@ -13,9 +13,33 @@ SEMEION_COLUMNS = SEMEION_PIXELS + 10
 
 
 def read_semeion(path: str | PathLike[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Read a file in Semeion's format as (n, 16, 16) images of 0 and 255, and their digits.
+    """Read a file in Semeion's format.
 
-    A line holds 256 pixels and then 10 one-hot columns, all 0 or 1, separated by white space.
+    A line holds 256 pixels and then a column for each digit, separated by white space.
+    All are 0 or 1, and the right digit's column has the 1.
+
+    Parameters
+    ----------
+    path : path
+        The file, which may have any number of lines.
+
+    Returns
+    -------
+    images : ndarray of shape (n, 16, 16)
+        0 for paper, and 255 for ink.
+    labels : ndarray of shape (n,)
+        The digits.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from svmqp.datasets import read_semeion
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     file = pathlib.Path(folder, "one.data")
+    ...     _ = file.write_text("1 " * 256 + "0 0 0 0 0 0 0 1 0 0")
+    ...     images, labels = read_semeion(file)
+    >>> images.shape, labels.tolist()
+    ((1, 16, 16), [7])
     """
     lines = read_content(path).decode("utf-8-sig", errors="replace").splitlines()
     rows = []

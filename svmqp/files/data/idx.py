@@ -14,6 +14,26 @@ def read_idx(path: FileName) -> np.ndarray:
     """Read an idx file of unsigned bytes, packed or not, in the shape that its header gives.
 
     The header is 0, 0, 8, the number of axes, and one big-endian 32-bit length per axis.
+
+    Parameters
+    ----------
+    path : path
+        The file, such as one of MNIST's or Fashion-MNIST's.
+
+    Returns
+    -------
+    ndarray
+        Its bytes.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from svmqp.datasets import read_idx
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     file = pathlib.Path(folder, "labels.idx")
+    ...     _ = file.write_bytes(bytes([0, 0, 8, 1, 0, 0, 0, 2, 4, 6]))
+    ...     read_idx(file).tolist()
+    [4, 6]
     """
     return parse_idx(read_content(path), path)
 

@@ -14,8 +14,32 @@ from svmqp.files.models.objects import from_node, to_node
 def save(model: Any, path: FileName, format: Literal["svmqp", "libsvm"] = "svmqp") -> None:
     """Write a fitted estimator or pipeline to one file, without pickle.
 
-    The old file at `path` stays whole until the new one is complete. With `format="libsvm"`
-    the file is one that `svm-predict` reads; what that format cannot hold is refused.
+    An old file at `path` stays whole until the new one is complete.
+
+    Parameters
+    ----------
+    model : estimator or pipeline
+        Fitted, and made of svmqp's classes and scikit-learn's scalers, PCA and TruncatedSVD.
+    path : path
+        The file to write.
+    format : "svmqp" or "libsvm"
+        The second is what libsvm's ``svm-predict`` reads.
+
+    Raises
+    ------
+    ValueError
+        If the format cannot hold the model. Nothing is written then.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import svmqp
+    >>> model = svmqp.SVM(kernel="linear").fit([[0], [1]], [0, 1])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     svmqp.save(model, f"{folder}/line.model", format="libsvm")
+    ...     with open(f"{folder}/line.model") as file:
+    ...         print(file.readline().strip())
+    svm_type c_svc
     """
     if format not in ("svmqp", "libsvm"):
         raise ValueError(f'format must be "svmqp" or "libsvm". Got {format!r} instead.')
@@ -31,10 +55,36 @@ def save(model: Any, path: FileName, format: Literal["svmqp", "libsvm"] = "svmqp
 
 
 def load(path: FileName, *, n_features: int | None = None) -> Any:
-    """Read a model that `save`, `svmqp train` or libsvm's `svm-train` wrote. No code is run.
+    """Read a model that `save`, ``svmqp train`` or libsvm's ``svm-train`` wrote. No code is run.
 
-    libsvm's files do not record the number of features. Pass `n_features` if the last ones
-    are zero in all support vectors.
+    Parameters
+    ----------
+    path : path
+        The file. Its content shows which format it has.
+    n_features : int or None
+        The number of features, which libsvm's files do not record. Pass it if the last features
+        are zero in all support vectors.
+
+    Returns
+    -------
+    estimator or pipeline
+        Fitted, and ready to predict.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or is not a model.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import svmqp
+    >>> model = svmqp.SVM().fit([[0], [1]], ["low", "high"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     svmqp.save(model, f"{folder}/heights.svmqp")
+    ...     again = svmqp.load(f"{folder}/heights.svmqp")
+    >>> again.predict([[0.9]]).tolist()
+    ['high']
     """
     document = read_document(path, n_features)
     with checking(path):
