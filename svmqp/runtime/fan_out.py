@@ -89,9 +89,10 @@ def repays_spreading(X: Rows, cost: float) -> bool:
 
 def spread(function: Callable[[Rows, Team], Array], X: Rows, team: Team) -> Array:
     """function(X), for one that answers each row alone, with a part of X for each task."""
-    n = X.shape[0]
+    n, at_once = X.shape[0], max(2, slots(team))
+    turns = -(-n // (at_once * rows_per_message(X)))  # so that each slot gets as many parts
     answers: dict[int, Array] = {}
-    parts = slices(n, min(-(-n // max(2, slots(team))), rows_per_message(X)))
+    parts = slices(n, -(-n // (turns * at_once)))
 
     def job(part: Rows, team: Team, progress: Progress) -> Array:
         return function(part, team)
@@ -101,4 +102,4 @@ def spread(function: Callable[[Rows, Team], Array], X: Rows, team: Team) -> Arra
 
 
 def rows_per_message(X: Rows) -> int:
-    return MESSAGE_VALUES * X.shape[0] // max(1, X.size)
+    return max(1, MESSAGE_VALUES * X.shape[0] // max(1, X.size))

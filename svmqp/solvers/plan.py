@@ -34,6 +34,7 @@ from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.linear_plan import goes_through_w
 from svmqp.solvers.run import Run
 
+SHARDED_ROWS = 30_000  # with fewer, the blocks, which stay here, outlast what the workers can save
 SHARDED_PAIRS = 3  # the most: more of them gain more from a worker each
 
 
@@ -131,12 +132,11 @@ class Plan:
 
     def shard(self, sizes: Array, team: Team) -> Shards | None:
         """Lets the cluster share the rounds of problems of these sizes, if that is its best use."""
-        # These two kernels' rounds cost less than their messages would.
-        if not cluster() or isinstance(self.kernel, Linear | Precomputed):
+        cheap = isinstance(self.kernel, Linear | Precomputed)  # a round costs less than its message
+        if cheap or sizes.max() < SHARDED_ROWS or not (client := cluster()):
             return None
-        costs = np.square(sizes, dtype=float) * (self.gram(team, False).cost + tuning.OUTER_COST)
-        few = costs.sum() <= costs.max() * np.clip(slots(team) / 2, 1, SHARDED_PAIRS)
-        if few and (client := cluster(costs.max())):
+        costs = np.square(sizes, dtype=float)
+        if costs.sum() <= costs.max() * np.clip(slots(team) / 2, 1, SHARDED_PAIRS):
             self._shards = Shards(client, self.X, self.cache_size)
         return self._shards
 

@@ -26,6 +26,7 @@ from svmqp.operators import sharded
 from svmqp.runtime import fan_out
 from svmqp.runtime.hardware import dask_worker
 from svmqp.runtime.tasks import Tasks
+from svmqp.solvers import plan
 
 distributed = pytest.importorskip("distributed")
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The best")]
@@ -79,6 +80,7 @@ def all_is_large(monkeypatch):
     """Any job goes to the cluster, and so does any round of a fit of over 200 rows."""
     internals.tune(monkeypatch, internals.A_TENTH | {"MOST_VIOLATORS": (64, 128, 128)})
     monkeypatch.setattr(fan_out, "CLUSTER_COST", 0)
+    monkeypatch.setattr(plan, "SHARDED_ROWS", 0)
     monkeypatch.setattr(sharded, "ROUND_COST", 1)
 
 
@@ -175,7 +177,7 @@ def test_samples_of_any_kind_with_probabilities(sent):
 
 @pytest.mark.usefixtures("all_is_large")
 def test_few_pairs_on_many_threads_are_sharded_in_turn(monkeypatch, sent):
-    monkeypatch.setattr("svmqp.solvers.plan.slots", lambda team: 16)
+    monkeypatch.setattr(plan, "slots", lambda team: 16)
     X, y = blobs(600, classes=3)
     model = on_the_cluster(SVM().fit, X, y)
     assert sent.rounds
