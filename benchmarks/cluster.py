@@ -4,7 +4,6 @@ python -m benchmarks.cluster
 """
 
 import argparse
-import pickle
 import time
 from typing import Any, NamedTuple
 from unittest import mock
@@ -36,8 +35,8 @@ def timed_fit(name: str, X: np.ndarray, y: np.ndarray) -> float:
         start = time.perf_counter()
         answers = real(tasks, held, function, *message)
         seconds = time.perf_counter() - start
-        sizes = (len(pickle.dumps(value)) for value in (message, answers))
-        rounds.append(Round(seconds, len(message[0]), *sizes))
+        received = sum(array.nbytes for answer in answers for array in answer)
+        rounds.append(Round(seconds, len(message[0]), sum(a.nbytes for a in message), received))
         return answers
 
     with mock.patch.object(Tasks, "ask", timed_round):

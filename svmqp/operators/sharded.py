@@ -80,14 +80,15 @@ class ShardedCache(RowCache):
         return reduce(np.add, (self._round(rows[part], weights[part], wanted) for part in parts))
 
     def _round(self, rows: Array, weights: Array, wanted: Array) -> Array:
-        new = np.setdiff1d(rows, self.cached)
+        new = np.setdiff1d(rows, self.cached, assume_unique=True)
         message = rows, weights, wanted, new, self.gram.X[self.gram.rows[new]]
         sums, cached = zip(*self.shards.ask([*self.remote], Columns.answer, *message), strict=True)
         self.cached = np.flatnonzero(np.bincount(np.concatenate(cached)) == len(cached))
         if any(part is None for part in sums):  # a lost worker took its cache with it
             return self._round(rows, weights, wanted)
         product = np.empty(len(self.gram))
-        product[np.concatenate([*self.remote.values()])] = np.concatenate(sums)
+        for columns, part in zip(self.remote.values(), sums, strict=True):
+            product[columns] = part
         return product
 
 

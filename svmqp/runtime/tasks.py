@@ -55,8 +55,7 @@ class Tasks:
             for future in held
             if future.key not in answers
         }
-        answers.update(self.client.gather(late))
-        return [answers[key] for key in keys]
+        return [late[key].result() if key in late else answers[key] for key in keys]
 
 
 async def _ask_here(keys: list[str], function: Any, message: Any, dask_worker: Any) -> Any:
