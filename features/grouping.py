@@ -13,16 +13,17 @@ from svmqp.features.writing import PlainSheet, find_writing
 SPECK = 0.12
 SHORTEST, TALLEST = 0.42, 2.6  # of any digit
 REACH = 0.35  # the widest gap within a digit
-TALLEST_JOINED = 1.45
-BROAD = 0.8  # no hand is usually wider
+TALLEST_JOINED = 1.45  # of a digit that is put together from strokes
+NARROW, BROAD = 0.5, 0.8  # the usual width of a digit lies between these, in any hand
 
 # Shares of the height of two strokes together.
-WIDEST = 1.3
+WIDEST = 1.3  # no digit is wider
 PIECE = 0.5  # a lower stroke is no digit by itself
 SHORT, NEAR = 0.75, 0.12  # nor is a stroke lower than the first, within the second of another
 OVERLAP = 0.55  # of the narrower stroke's width: so far above one another, two are one digit
 
-TOUCHING = 1.45, 1.9  # wider than so many of its own heights, and usual widths, is several digits
+TOUCHING = 1.45, 1.8  # wider than so many of its own heights, and usual widths, is several digits
+LEEWAY = 0.35  # of a digit's width, by which a cut may lie off its due place
 FULL_INK = 0.8  # the share of a digit's pixels that are not quite black
 
 
@@ -74,9 +75,10 @@ def digits_on(sheet: PlainSheet) -> list[Blot]:
         strokes.append(Blot(x + columns.start, y + rows.start, writing.ink[rows, columns][y, x]))
     joined = _joined([stroke for stroke in strokes if stroke.height < TALLEST * height], height)
     blots = [blot for blot in joined if blot.height > SHORTEST * height]
-    usual_width = min(
-        float(np.quantile([blot.width for blot in blots] or [0], 0.6)), BROAD * height
-    )
+    if not blots:
+        return []
+    usual_width = min(float(np.median([blot.width for blot in blots])), BROAD * height)
+    usual_width = max(usual_width, NARROW * height)
     return [digit for blot in blots for digit in _parted(blot, usual_width)]
 
 
@@ -126,12 +128,13 @@ def _are_one(a: Blot, b: Blot, gap: float, usual_height: float) -> bool:
 
 
 def _parted(blot: Blot, usual_width: float) -> list[Blot]:
-    """Cut a row of digits that touch, at the columns with the least ink."""
+    """Cut a row of digits that touch, each time where there is the least ink near the due place."""
     if blot.width < max(TOUCHING[0] * blot.height, TOUCHING[1] * usual_width):
         return [blot]
-    x, margin = blot.x - blot.box[0], max(1, round(0.6 * usual_width))
-    cut = margin + np.bincount(x)[margin : blot.width - margin].argmin()
-    sides = blot[x < cut], blot[x >= cut]
-    if min(side.height for side in sides) < SHORT * blot.height:  # a long bar or tail
-        return [blot]
-    return [digit for side in sides for digit in _parted(side, usual_width)]
+    count, x = round(blot.width / usual_width), blot.x - blot.box[0]
+    ink, pitch = np.bincount(x), blot.width / count
+    places = np.rint(pitch * (np.arange(1, count)[:, None] + [-LEEWAY, LEEWAY])).astype(int)
+    part = np.searchsorted([start + ink[start:stop].argmin() for start, stop in places], x)
+    digits = [blot[part == k] for k in np.unique(part)]
+    is_row = min(digit.height for digit in digits) > SHORT * blot.height  # and not a bar or a tail
+    return digits if is_row else [blot]

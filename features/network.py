@@ -48,7 +48,9 @@ def _stderr_discarded() -> Iterator[None]:
 _callers_random = random.getstate()  # TensorFlow draws from it while it loads
 with _stderr_discarded():
     # There pip would find only an old TensorFlow, and replace NumPy with one too old for svmqp.
-    if (sys.platform, platform.machine()) == ("darwin", "x86_64") and not find_spec("tensorflow"):
+    if (platform.system(), platform.machine()) == ("Darwin", "x86_64") and not find_spec(
+        "tensorflow"
+    ):
         raise MissingPackageError("CNN needs tensorflow, which is no longer made for Intel Macs.")
     tf = require("tensorflow", package="tensorflow", needed_by="CNN")
     tf.config.list_logical_devices()  # the search for a GPU has messages of its own

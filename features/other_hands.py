@@ -55,8 +55,11 @@ SHAPES = {
 WOBBLE = 0.33  # of each point, in steps of the grid
 TURN = 0.13  # radians
 WIDTHS = (0.4, 0.9)  # of a drawn digit, as a share of its height
-STRETCH = 1.35  # the most by which a copy is made wider or narrower
-DRAWN_HEIGHT = 3 * BOX  # pixels
+STRETCH = 1.6  # the most by which a copy is made wider or narrower
+
+# Digits are made larger than they will be, so that shrinking them smooths their edges.
+ENLARGED = 1.5
+DRAWN_HEIGHT, DRAWN_PENS = 3 * BOX, (4, 9)  # pixels
 
 
 def drawn_digits(each: int, rng: Generator) -> tuple[Images, np.ndarray]:
@@ -69,9 +72,9 @@ def drawn_digits(each: int, rng: Generator) -> tuple[Images, np.ndarray]:
 def distorted(images: Images, rng: Generator) -> Images:
     """A copy of each image, turned a little, and made wider or narrower."""
     cv2 = opencv("Distorting digits")
-    side, copies = 2 * images.shape[1], []
+    side, copies = 2 * images.shape[1], []  # room to enlarge and turn the digit
     for image in images:
-        linear = 1.5 * _turned(STRETCH ** rng.uniform(-1, 1), rng)
+        linear = ENLARGED * _turned(STRETCH ** rng.uniform(-1, 1), rng)
         shift = side / 2 - linear @ [side / 4, side / 4]  # the middle stays in the middle
         copy = cv2.warpAffine(image, np.column_stack([linear, shift]), (side, side))
         copies.append(in_mnist_form(_trimmed(copy)))
@@ -86,7 +89,7 @@ def _drawn(shape: str, rng: Generator) -> np.ndarray:
     strokes = [points[[int(point) for point in stroke.split()]] for stroke in shape.split(",")]
     curves = [np.rint(_spline(len(stroke)) @ stroke).astype(np.int32) for stroke in strokes]
     page = np.zeros((2 * DRAWN_HEIGHT,) * 2, np.uint8)
-    opencv("Drawing digits").polylines(page, curves, False, 255, int(rng.integers(4, 9)))
+    opencv("Drawing digits").polylines(page, curves, False, 255, int(rng.integers(*DRAWN_PENS)))
     return _trimmed(page)
 
 

@@ -9,7 +9,8 @@ from svmqp.features.pictures import Picture, shrunk
 
 SIDE = 400  # pixels to which the photo is shrunk
 PATCH = 15  # of those pixels: the side of a square in which the grain is measured
-DARK_TABLE = 0.3  # of the paper's light; a shadow leaves more
+BRIGHTEST, WELL_LIT = 0.95, 0.8  # the quantile of the light that is surely paper; a share of that
+DARK_TABLE = 0.2  # of the paper's light; a shadow leaves more
 ROUGH_TABLE = 5  # of 255: by so much is the grain of wood or cloth darker than that of paper
 LEAF = 0.05  # of the largest patch of paper: one so large belongs to the page, or is a second page
 
@@ -19,17 +20,17 @@ def page_in(picture: Picture) -> np.ndarray:
     cv2, small = opencv("Finding the page"), shrunk(picture, SIDE)
     light = paper_under(small, PATCH)
     grain = cv2.medianBlur(darkness(small, light), PATCH)
-    brightest = np.quantile(light, 0.95)
-    # Noise is a greater share of less light.
-    usual = np.quantile(grain[light >= 0.8 * brightest], 0.3) * brightest / np.maximum(light, 1)
-    is_paper = (light >= DARK_TABLE * brightest) & (grain <= usual + ROUGH_TABLE) & ~edges(light, 3)
+    brightest = np.quantile(light, BRIGHTEST)
+    usual = np.median(grain[light >= WELL_LIT * brightest])
+    excess = grain - usual * brightest / np.maximum(light, 1)  # noise is more of less light
+    is_paper = (light >= DARK_TABLE * brightest) & (excess <= ROUGH_TABLE) & ~edges(light, 3)
     # An opening cuts off the smooth spots that a grained table has here and there.
     square = np.ones((PATCH, PATCH), np.uint8)
     patches = find_marks(cv2.morphologyEx(np.uint8(is_paper), cv2.MORPH_OPEN, square))
     if not len(patches.area):
         return np.ones(picture.shape, bool)
-    is_smooth = patches.means(grain - usual) < ROUGH_TABLE / 3
-    size = patches.area * np.where(is_smooth, 1, LEAF)
-    leaves = patches.painted(np.uint8(size >= LEAF * size.max()))
+    roughness, largest = patches.means(excess), patches.area.argmax()
+    is_as_smooth = roughness < max(0, roughness[largest]) + ROUGH_TABLE / 3
+    leaves = patches.painted(np.uint8(is_as_smooth & (patches.area >= LEAF * patches.area.max())))
     page = cv2.fillConvexPoly(leaves, cv2.convexHull(cv2.findNonZero(leaves)), 1)
     return cv2.resize(page, picture.shape[::-1]) > 0

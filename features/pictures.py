@@ -55,6 +55,6 @@ def resized(picture: np.ndarray, side: int) -> np.ndarray:
     """The picture with `side` pixels along its longer side."""
     cv2 = opencv("Resizing a picture")
     scale = side / max(picture.shape)
-    height, width = (max(1, round(scale * length)) for length in picture.shape)
+    height, width = (max(1, round(scale * length)) for length in picture.shape[:2])
     interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     return cv2.resize(picture, (width, height), interpolation=interpolation)

@@ -3,7 +3,8 @@
 import numpy as np
 
 ANGLES = np.radians(np.arange(-25, 26))
-NEIGHBOURS = 4  # on either side, which show the way that a line runs
+STEEPEST = 0.6  # slope from a digit to a neighbour in its line
+NEIGHBOURS = 4  # of each digit, which show the way that a line runs
 
 # Shares of the height of a usual digit.
 IN_LINE = 0.2  # how far the middles of neighbours usually lie from a straight line
@@ -36,7 +37,7 @@ def _slant(middles: np.ndarray) -> float:
     steps = []
     for middle in middles:
         step = middles - middle
-        step = step[np.abs(step.imag) < 0.6 * step.real]  # to the right, and not steeply
+        step = step[np.abs(step.imag) < STEEPEST * step.real]  # and to the right
         steps += step[np.argsort(np.abs(step))[:NEIGHBOURS]].tolist()
     turned = np.outer(np.exp(-1j * ANGLES), steps)
     # A near neighbour counts most: far ones also line up along the diagonals of a table.

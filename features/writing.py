@@ -32,6 +32,10 @@ SAME_PEN = 0.72  # what a mark needs that could also be a finger, an edge or the
 WIDEST_PEN = 1 / 10  # of the picture's longer side
 SMALLEST = 8  # pixels; no smaller digit can be read
 BLURRED = 5, 1 / 10  # a stroke fades out within so many pixels, or this share of its length
+ROUND, FLAT = 1.5, 8  # the most height for the width of a speck; the least width of an underline
+BLOB = 2  # widths of the pen: a thicker round mark was not written
+SOLID = 0.4  # of its box, which a corner fills; a slender box counts as half a square
+FRAME = 4  # pixels: so near to the side of the picture, a mark may be cut off by it
 EDGE_PIXELS, ALONG_EDGE = 7, 0.6  # how broad a hard edge is, and how much of a mark may lie on it
 
 
@@ -80,8 +84,15 @@ def _writing(sheet: PlainSheet, widest: float) -> Writing | None:
     for _ in range(2):
         marks = find_marks(ink > threshold)
         peaks, slopes = marks.peaks(ink), marks.peaks(steepness)
+        at_frame = np.minimum(marks.start, ink.shape[::-1] - marks.stop).min(axis=1) < FRAME
         is_ink = (peaks > floor + CLEAR_OF_GRAIN) & (marks.peaks(rim) == 0)
-        on_edge = marks.means(is_edge) > ALONG_EDGE
+        if sheet.ruling:  # a line that grazes the frame is not erased
+            is_ink &= ~at_frame | (np.minimum(marks.width, marks.height) > SMALLEST)
+        along_edge = marks.means(is_edge)
+        on_edge = along_edge > ALONG_EDGE
+        # The corner of a shadow is narrow too, and the closing cuts it off.
+        is_solid = marks.area > SOLID * np.maximum(marks.width * marks.height, marks.extent**2 / 2)
+        is_ink &= ~(is_solid & (along_edge > 0) & (marks.extent < widest + EDGE_PIXELS))
         votes = _votes(marks, peaks, slopes) * (is_ink & ~on_edge & (marks.peaks(fall) > noise))
         if not votes.any():
             return None
@@ -89,23 +100,28 @@ def _writing(sheet: PlainSheet, widest: float) -> Writing | None:
         threshold = max(floor, STROKE_EDGE * pen_darkness)
 
     # What reaches in from the frame may be a finger, or something else that lies on the sheet.
-    at_frame = np.any((marks.start == 0) | (marks.stop == ink.shape[::-1]), axis=1)
     is_doubtful = at_frame | on_edge | (peaks < ABOVE_RULING * sheet.ruling)
     is_ink &= peaks > np.where(is_doubtful, SAME_PEN, OTHER_PEN) * pen_darkness
     is_ink &= slopes > np.where(at_frame, SAME_PEN, OTHER_PEN) * _usual(slopes, votes)
     depth = cv2.distanceTransform(np.uint8(marks.labels > 0), cv2.DIST_L2, 3)
+    thickness = 2 * marks.peaks(depth)
+    pen = _usual(thickness, votes)
+    is_ink &= ~(_is_round(marks) & (thickness > BLOB * pen))
     height = _usual(marks.height, votes, share=2 / 3)  # more than half: some are parts of digits
-    pen = 2 * _usual(marks.peaks(depth), votes)
     return Writing(ink, marks, np.flatnonzero(is_ink), height, pen)
 
 
 def _votes(marks: Marks, peaks: np.ndarray, slopes: np.ndarray) -> np.ndarray:
     """How much say each mark has in what a digit looks like: sharp and tall ones the most."""
-    is_speck = marks.dots(WIDEST_PEN * max(marks.labels.shape)) & (marks.height < 1.5 * marks.width)
-    is_rule = marks.width > 8 * marks.height
+    is_rule = marks.width > FLAT * marks.height
     is_shadow = slopes * np.maximum(BLURRED[0], BLURRED[1] * marks.extent) < peaks
     is_legible = (marks.height >= SMALLEST) & (peaks >= FAINTEST_PEN)
-    return (is_legible & ~(is_speck | is_rule | is_shadow)) * slopes**3 * marks.height
+    return (is_legible & ~(_is_round(marks) | is_rule | is_shadow)) * slopes**3 * marks.height
+
+
+def _is_round(marks: Marks) -> np.ndarray:
+    """Solid, and not long as a 1 is: a speck, or a punched hole."""
+    return marks.dots(WIDEST_PEN * max(marks.labels.shape)) & (marks.height < ROUND * marks.width)
 
 
 def _usual(values: np.ndarray, votes: np.ndarray, share: float = 0.5) -> float:

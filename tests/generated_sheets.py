@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from svmqp.features.other_hands import drawn_digits
+
 
 def thinned(image, height, pen):
     """A data set's digit as a pen of that width would write it, as cover from 0 to 1."""
@@ -126,6 +128,21 @@ def photo_of(
 def _waves(shape, rows, columns, rng):
     coarse = rng.standard_normal((rows, columns), np.float32)
     return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def handwritten(text, rng, **layout):
+    """The cover of ink for lines of text, in digits that are drawn and so need no data set."""
+    images, digits = drawn_digits(1, rng)
+    lines = [[rng.choice(images[digits == int(digit)]) for digit in line] for line in text]
+    return written_sheet(lines, rng, **layout)
+
+
+def sample_photo():
+    """The manual's photo."""
+    rng = np.random.default_rng(3)
+    cover = handwritten(["3141592", "6535897"], rng, shape=(450, 800), height=72, pen=4)
+    paper = {"paper": "squared", "spacing": 34, "shadow": True, "table": 80, "slant": 4}
+    return Image.fromarray(photo_of(cover, rng, **paper, noise=1))
 
 
 def errors(found, truth):

@@ -16,7 +16,7 @@ from svmqp.features.other_hands import distorted, drawn_digits
 FILE_NAME = "digits-1.svmqp"  # a new way to train takes the next number
 
 # More of any of these costs seconds, and gains little on other writers' digits.
-PLAIN, DISTORTED = 12_000, 6_000  # images of MNIST
+PLAIN, DISTORTED = 10_000, 8_000  # images of MNIST
 DRAWN = 100  # of each shape
 COMPONENTS, PCA_SHARE = 150, 5  # found from every fifth image
 C, GAMMA_TIMES_VARIANCE = 10, 1.5  # as in the bench
