@@ -194,7 +194,7 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
 
     def _apply(self, method: Callable[..., Array], X: Any, *arguments: Any) -> Array:
         """One of the ways in which the fitted value predicts."""
-        if device := device_of(X):
+        if type(X) is not np.ndarray and (device := device_of(X)):
             with using(device):
                 return device.put(self._apply(method, to_host(X), *arguments))
         fitted = self._fitted

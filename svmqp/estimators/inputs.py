@@ -17,7 +17,8 @@ from svmqp.runtime.device import to_host
 
 def samples(estimator: Any, X: Any, reset: bool) -> Rows:
     """X as an array or CSR matrix. `reset` records its features, else they are compared."""
-    X, kernel = to_host(X), getattr(estimator, "kernel", "linear")
+    X = X if type(X) is np.ndarray else to_host(X)
+    kernel = getattr(estimator, "kernel", "linear")
     if callable(kernel) and not _is_table(X):  # strings, graphs: the kernel's business
         if reset:
             for name in "n_features_in_", "feature_names_in_":

@@ -154,7 +154,7 @@ class Fitted:
             ways.insert(0, "few in float32" if few or not COMPILING else "float32")
         expansions = filter(None, (self._expansion(way, team) for way in ways))
         cost = next(expansions).cost
-        if repays_spreading(X, n * cost):
+        if many and repays_spreading(X, n * cost):
             return spread(lambda part, team: self._read(part, team, reading, rough), X, team)
 
         def read(rows: slice) -> Array:

@@ -84,7 +84,7 @@ def _on_worker(job: Callable[..., Any], team: Team, index: int, item: Any) -> tu
 
 def repays_spreading(X: Rows, cost: float) -> bool:
     """Whether a cluster is at hand, and work of this cost on X outweighs sending X to it."""
-    return cluster(cost) is not None and cost > X.size * SENDING_COST and X.shape[0] > 1
+    return cluster(cost) is not None and cost > X.size * SENDING_COST
 
 
 def spread(function: Callable[[Rows, Team], Array], X: Rows, team: Team) -> Array:
