@@ -58,7 +58,8 @@ def float32_gram(
     """The same in float32, or None if that would be no faster or too coarse."""
     if not isinstance(kernel, DotProductKernel) or isinstance(kernel, Linear):
         return None
-    if (device := current_device()) and not device.true_float32:
+    device = None if is_wide(X) else current_device()
+    if device and not device.true_float32:
         return None
     origin = origin_for_panels(kernel, X, room + byte_size(X)) if panels and not device else None
     gram: Gram

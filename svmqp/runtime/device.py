@@ -1,7 +1,7 @@
 """A GPU, or another device of a library that follows the array API standard.
 
 Within `with using(device):` kernel values are computed there. Everything else is NumPy on the host,
-and the only ways across are `Device.put` and `to_host`.
+and the only ways across are `Device.put` and `fetch`.
 """
 
 import threading
@@ -46,7 +46,7 @@ class Device(NamedTuple):
             return self._replace(true_float32=bool(self.xp.all(A @ identity == A)))
 
     def __hash__(self) -> int:
-        return hash(str(self.place))  # CuPy's devices have no hash
+        return hash(str(self.place))  # the standard asks no hash of a device
 
     def computes_in(self, dtype: Any) -> bool:
         return self.true_float32 if dtype == np.float32 else self.wide == np.float64
