@@ -7,6 +7,9 @@ Hessian written as AAᵀ, the next weights v solve a lasso:
 
 Coordinate descent soon finds which of them are 0, and the signs of the rest, but it then crawls
 where features are alike. While the signs hold, the minimum solves a linear system.
+
+Where the classes are nearly separable, the first steps would bring in far too many features. So
+they are taken with a smaller C, which then grows to the real one: this is called continuation.
 """
 
 from typing import Any
@@ -29,6 +32,7 @@ class Lasso:
 
     def __init__(self, problem: LinearProblem, Z: Features, run: Run) -> None:
         self.problem, self.Z, self.run = problem, Z, run
+        self.discount = 1.0  # of C
         self.random = np.random.default_rng(0)
 
     def improve(
@@ -44,18 +48,22 @@ class Lasso:
             left = np.abs(w).sum() - share * (image @ w) + (1 - share) ** 2 * loss
             if left <= gap or steps == tuning.NEWTON_STEPS or (steps and self.run.limit_reached()):
                 break
-            (free,) = (slack != 0).nonzero()
-            used, step = _working_set(w, image, len(free)), np.zeros(len(w))
-            if not len(used):
+            if self.discount < 1 and steps == tuning.LASSO_EARLY_STEPS:  # other rows may matter now
                 break
-            A = self._root(rows[free], 2 * losses.cost[free], used)
-            step[used] = _Model(A, w[used], image[used], self.run).minimum(self.random) - w[used]
+            (free,) = (slack != 0).nonzero()
+            self.discount = self._next_discount(w, image, len(free))
+            cost, pull = self.discount * losses.cost, self.discount * image
+            used, step = _working_set(w, pull, len(free)), np.zeros(len(w))
+            if not len(used):
+                continue
+            A = self._root(rows[free], 2 * cost[free], used)
+            step[used] = _Model(A, w[used], pull[used], self.run).minimum(self.random) - w[used]
 
             change, length = Z.scores(rows, step), 1.0
-            promise = _growth(w[used], step[used]) - image @ step
+            promise = _growth(w[used], step[used]) - pull @ step
             for _ in range(tuning.LINE_STEPS):  # Armijo's rule
                 after = losses.shortfall(f + length * change)
-                rise = losses.cost @ ((after - slack) * (after + slack))
+                rise = cost @ ((after - slack) * (after + slack))
                 rise += _growth(w[used], length * step[used])
                 if rise <= tuning.LINE_DEPTH * length * promise:
                     break
@@ -64,6 +72,13 @@ class Lasso:
                 break
             w, f = w + length * step, f + length * change
         return w, image
+
+    def _next_discount(self, w: Array, image: Array, rows: int) -> float:
+        if self.discount == 1 and not w.any():  # the first lets only a few features in
+            few = max(1, int(tuning.LASSO_ENTERING[1] * min(rows, len(w))))
+            return 1 / max(1.0, float(np.partition(np.abs(image), -few)[-few]))
+        crowded = 2 * np.count_nonzero(w) > rows
+        return min(1.0, self.discount * tuning.LASSO_GROWTH[bool(crowded)])
 
     def _root(self, rows: Array, weight: Array, used: Array) -> Rows:
         """A: the weighted columns of Z or, if that is smaller, their Gram matrix's factor."""
@@ -109,7 +124,8 @@ class _Model:
             if self._sweep(random.permutation(len(self.v))) <= tuning.LASSO_DEPTH * first:
                 break
         (on,) = (self.v != 0).nonzero()
-        if 0 < len(on) ** 2 * max(len(on), self.A.width) <= tuning.LASSO_FACTORISED_COST:
+        cost = len(on) ** 2 * max(len(on), self.A.width)
+        if 0 < cost <= tuning.LASSO_FACTORISED_COST[self.A.is_sparse]:
             self._solve_exactly(on)
         elif settled:
             self._solve_roughly(on)
@@ -129,16 +145,22 @@ class _Model:
         """Go towards the minimum for these signs, and drop each weight that reaches 0."""
         A, v, downhill = self.A.X[on], self.v[on], self._downhill(on)
         H = dense(A @ A.T) + np.diag(self.ridge[on])
-        for _ in range(tuning.LASSO_DROPS):
-            if not len(left := v.nonzero()[0]):
+        factor, held = cholesky(H, np.zeros(len(on))), np.zeros((len(on), len(on)))
+        step = dpotrs(factor, downhill)[0]
+        for dropped in range(len(on)):
+            room = np.where(step * v < 0, -v / step, np.inf)
+            j = room.argmin()
+            if not room[j] < 1:
+                v += step
                 break
-            step = dpotrs(cholesky(submatrix(H, left), np.zeros(len(left))), downhill[left])[0]
-            room = np.where(step * v[left] < 0, -v[left] / step, np.inf)
-            length = min(1.0, room.min())
-            v[left] = np.where(room <= length, 0, v[left] + length * step)
-            downhill *= 1 - length
-            if length == 1:
+            v += room[j] * step
+            # Without weight j, H⁻¹ loses uuᵀ. That spares a new factorisation.
+            u = dpotrs(factor, np.eye(1, len(on), j)[0])[0] - held[:dropped, j] @ held[:dropped]
+            v[j] = 0
+            if not u[j] > 0 or self.run.limit_reached():
                 break
+            held[dropped] = u / np.sqrt(u[j])
+            step = np.where(v == 0, 0, (1 - room[j]) * (step - step[j] / u[j] * u))
         self.v[on] = v
 
     def _solve_roughly(self, on: Array) -> None:

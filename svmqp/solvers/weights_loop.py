@@ -104,7 +104,12 @@ class LinearSolver:
             self.best_dual = max(self.best_dual, self.dual)
             self.best_primal = min(self.best_primal, self.primal)
         patience = 1 if self.gap <= tuning.EXACT else tuning.LINEAR_PATIENCE
-        return self.run.iterations - self.improved_at >= patience
+        if self.run.iterations - self.improved_at < patience:
+            return False
+        if self.gap <= self.run.goal.tol or self.reach == np.inf:
+            return True
+        self.reach, self.improved_at = np.inf, self.run.iterations  # a last try, on all rows
+        return False
 
     def certificate(self) -> Array:
         run = self.run

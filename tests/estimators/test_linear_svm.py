@@ -90,7 +90,7 @@ def test_the_l1_penalty_has_exact_zeros_and_survives_sparsify():
 @pytest.mark.parametrize("factorised_cost", [0, 2**28])
 @pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csr_matrix.toarray])
 def test_the_l1_penalty_on_wide_rows(form, factorised_cost, monkeypatch):
-    monkeypatch.setattr(tuning, "LASSO_FACTORISED_COST", factorised_cost)
+    monkeypatch.setattr(tuning, "LASSO_FACTORISED_COST", (factorised_cost, factorised_cost))
     monkeypatch.setattr(tuning, "FIRST_TASK_COST", 1e5)  # so that threads share the transposing
     X, target = words(1000)
     y = np.digitize(target, [-1, 1])
@@ -107,6 +107,11 @@ def test_the_l1_penalty_on_wide_rows(form, factorised_cost, monkeypatch):
 @pytest.mark.parametrize("load", [load_breast_cancer, load_digits])
 def test_unscaled_data_converge(load, given):
     assert LinearSVC(**given).fit(*load(return_X_y=True)).certificate_.status == "optimal"
+
+
+def test_the_l1_penalty_converges_on_separable_classes():
+    X, y = load_digits(return_X_y=True)
+    assert LinearSVC(penalty="l1", C=100).fit(X, y).certificate_.status == "optimal"
 
 
 def test_the_form_of_the_input_and_the_threads_do_not_matter():
