@@ -52,7 +52,8 @@ class Newton:
         decrease = np.inf
         for steps in range(tuning.NEWTON_STEPS + 1):
             row_gap = _respond(losses, centre, f, self.sharpness, mine, weight)
-            if not losses.squared and row_gap > max(gap / 2, decrease / tuning.NEWTON_CENTRED):
+            blunt = not losses.squared and row_gap > gap / 2
+            if blunt and self._is_centred(losses, mine - centre, row_gap, decrease):
                 centre = mine.copy()
                 if self.sharpness * noise < tuning.NEWTON_NOISE:
                     self.sharpness *= tuning.NEWTON_SHARPENING
@@ -70,6 +71,12 @@ class Newton:
         beta[rows], self.centre[:] = mine, 0
         self.centre[rows] = centre
         return w, image
+
+    def _is_centred(self, losses: Losses, move: Array, row_gap: float, decrease: float) -> bool:
+        """Whether the last step gained so little that the centre may move. Beside the gap, that is
+        measured by the charge on this move (Rockafellar, 1976), or the errors could pile up."""
+        charge = move @ (move / losses.cost) / (2 * self.sharpness)
+        return bool(decrease <= tuning.NEWTON_CENTRED * min(row_gap, charge))
 
     def _direction(self, rows: Array, weight: Array, gradient: Array) -> Array:
         (free,) = weight.nonzero()
