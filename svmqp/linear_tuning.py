@@ -32,6 +32,7 @@ CONJUGATE_PASSES = 400  # that a whole run is expected to take without the Hessi
 NEWTON_STEPS = 20  # the most in a round
 NEWTON_CENTRED = 1 / 10  # of what is left: a step that gains less lets the centre move
 NEWTON_SHARPNESS = 0.5  # the most σ at the start of a round, in cost over the rms of new slack
+NEWTON_LEAST_SHARE = 1e-6  # of that, if no β is more of its cost
 NEWTON_SHARPENING = 3  # of σ, each time; more makes the next steps short
 NEWTON_NOISE = 1e-4  # the most that σ may make of the rounding in f, in Σ βz
 NEWTON_FLOAT32 = 1e7  # the largest trace of a Hessian whose I outweighs the rounding of float32

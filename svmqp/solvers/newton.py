@@ -45,7 +45,10 @@ class Newton:
         if not losses.squared:  # rows that have just come in should not go straight to their caps
             slack = np.abs(losses.shortfall(f)) * (beta[rows] == 0)
             if typical := np.sqrt(slack @ slack / max(len(rows), 1)):
-                self.sharpness = min(self.sharpness or np.inf, tuning.NEWTON_SHARPNESS / typical)
+                # Of separable classes, the β stay far below their caps.
+                share = max(np.abs(beta[rows] / losses.cost).max() or 1, tuning.NEWTON_LEAST_SHARE)
+                gentle = tuning.NEWTON_SHARPNESS * share / typical
+                self.sharpness = min(self.sharpness or np.inf, gentle)
             self.sharpness = self.sharpness or 1 / (np.abs(losses.shortfall(f)).max(initial=0) or 1)
         centre, mine, weight = self.centre[rows], np.empty(len(rows)), np.empty(len(rows))
         noise = EPS * np.sqrt(losses.cost**2 @ Z.squared_lengths[rows]) + TINY

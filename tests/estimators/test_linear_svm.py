@@ -114,6 +114,14 @@ def test_the_l1_penalty_converges_on_separable_classes():
     assert LinearSVC(penalty="l1", C=100).fit(X, y).certificate_.status == "optimal"
 
 
+def test_the_hinge_converges_on_separable_wide_rows():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 5)) @ random.normal(size=(5, 3000))
+    X += random.normal(size=X.shape)
+    model = LinearSVC(loss="hinge", C=100).fit(X, X[:, :9].sum(axis=1) > 0)
+    assert model.certificate_.status == "optimal"
+
+
 def test_the_form_of_the_input_and_the_threads_do_not_matter():
     X, y, _ = rows(1000)
     X = X.astype(np.float32)
