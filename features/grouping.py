@@ -1,5 +1,6 @@
 """From strokes to digits: joining those of one digit, and parting digits that touch."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -128,13 +129,21 @@ def _are_one(a: Blot, b: Blot, gap: float, usual_height: float) -> bool:
 
 
 def _parted(blot: Blot, usual_width: float) -> list[Blot]:
-    """Cut a row of digits that touch, each time where there is the least ink near the due place."""
+    """Cut a row of digits that touch at its waists: the columns in which it is least tall."""
     if blot.width < max(TOUCHING[0] * blot.height, TOUCHING[1] * usual_width):
         return [blot]
-    count, x = round(blot.width / usual_width), blot.x - blot.box[0]
-    ink, pitch = np.bincount(x), blot.width / count
-    places = np.rint(pitch * (np.arange(1, count)[:, None] + [-LEEWAY, LEEWAY])).astype(int)
-    part = np.searchsorted([start + ink[start:stop].argmin() for start, stop in places], x)
+    is_ink = blot.crop > 0
+    span = blot.height - is_ink.argmax(axis=0) - is_ink[::-1].argmax(axis=0)
+
+    def cuts(count: int) -> list[int]:
+        due = np.arange(1, count)[:, None] + [-LEEWAY, LEEWAY]
+        places = np.rint(due * blot.width / count).astype(int)
+        return [start + span[start:stop].argmin() for start, stop in places]
+
+    about = blot.width / usual_width
+    counts = {max(2, math.floor(about)), math.ceil(about)}
+    best = min(map(cuts, counts), key=lambda columns: span[columns].mean())
+    part = np.searchsorted(best, blot.x - blot.box[0])
     digits = [blot[part == k] for k in np.unique(part)]
     is_row = min(digit.height for digit in digits) > SHORT * blot.height  # and not a bar or a tail
     return digits if is_row else [blot]

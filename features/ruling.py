@@ -18,7 +18,7 @@ SAMPLES = 17  # pixels at which a straight piece is tested
 FAINTEST_LINE = 5  # of 255, above the paper's own grain
 
 # Which straight marks are printed. Lengths are shares of the page's width.
-LONG, SPANNING = 0.55, 0.92
+LONG, MARGIN, SPANNING = 0.55, 0.8, 0.92  # on printed paper, no digit is as long as a margin line
 LONG_FAMILY, SPANNING_FAMILY = 4, 2  # so many such lines side by side are not handwriting
 FAINTER = 0.8  # nor is a single spanning line with at most this share of the pen's darkness
 
@@ -44,7 +44,7 @@ def without_ruling(smooth: Picture, page: np.ndarray) -> tuple[Picture, float]:
     cleared = cv2.divide(smooth, 255 - lines, scale=255)
     plain = np.maximum(smooth, cv2.convertScaleAbs(paper, alpha=1 - grain / 255))
     is_bare = (bands > 0) & (ink < cv2.addWeighted(lines, 1, bands, LEFT_OVER, 0))
-    usual = float(np.quantile(bands[bands > 0], 0.75))
+    usual = float(np.quantile(bands[bands > 0], 0.75))  # a band is darkest along its middle
     return np.where(is_bare, plain, np.minimum(cleared, plain)), usual
 
 
@@ -61,9 +61,10 @@ def _lines_across(ink: Picture, page: np.ndarray, is_ruled: bool) -> Picture:
     long = np.flatnonzero(share > LONG)
     strength = np.zeros(len(share))
     strength[long] = [_strength(straight, marks, line) for line in long]
-    if len(long) >= (1 if is_ruled else LONG_FAMILY) or np.sum(share > SPANNING) >= SPANNING_FAMILY:
-        # The shorter pieces are lines too, broken by the light or cut by the page's edge.
-        strength[share <= LONG] = np.median(strength[long])
+    is_family = len(long) >= LONG_FAMILY or np.sum(share > SPANNING) >= SPANNING_FAMILY
+    if is_family or (is_ruled and np.any(share > MARGIN)):
+        # Shorter pieces may be lines that the light has broken, but only if they are no darker.
+        strength[share <= MARGIN] = np.median(strength[long])
     else:
         strength[(share < SPANNING) | (strength > FAINTER * ink.max())] = 0
     # What is much darker than its line is a straight stroke of the pen.

@@ -1,5 +1,6 @@
 """Finding the pen's strokes on a sheet, and nothing else: no table, shadow, speck or edge."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ WIDEST_PEN = 1 / 10  # of the picture's longer side
 SMALLEST = 8  # pixels; no smaller digit can be read
 BLURRED = 5, 1 / 10  # a stroke fades out within so many pixels, or this share of its length
 ROUND, FLAT = 1.5, 8  # the most height for the width of a speck; the least width of an underline
-BLOB = 2  # widths of the pen: a thicker round mark was not written
+BLOB = 1.6  # widths of the pen: a thicker solid mark was not written
 SOLID = 0.4  # of its box, which a corner fills; a slender box counts as half a square
 FRAME = 4  # pixels: so near to the side of the picture, a mark may be cut off by it
 EDGE_PIXELS, ALONG_EDGE = 7, 0.6  # how broad a hard edge is, and how much of a mark may lie on it
@@ -70,59 +71,79 @@ def find_writing(sheet: PlainSheet) -> Writing | None:
 
 
 def _writing(sheet: PlainSheet, widest: float) -> Writing | None:
-    cv2, square = opencv("Finding ink"), np.ones((3, 3), np.uint8)
-    paper = paper_under(sheet.picture, widest)
-    ink, grain = above_grain(darkness(sheet.picture, paper), sheet.page)
-    # Noise is as many grey levels in a shadow as elsewhere, and so a greater share of the light.
-    fall, usual_fall = above_grain(paper - sheet.picture, sheet.page)
-    noise = FAINTEST + 2 * usual_fall
-    steepness = cv2.morphologyEx(ink, cv2.MORPH_GRADIENT, square)
-    rim, is_edge = cv2.dilate(np.uint8(~sheet.page), square), edges(paper, EDGE_PIXELS)
-
     # First all that stands out of the grain, and then only what is not much fainter than the pen.
-    floor = threshold = grain + CLEAR_OF_GRAIN
-    for _ in range(2):
-        marks = find_marks(ink > threshold)
-        peaks, slopes = marks.peaks(ink), marks.peaks(steepness)
-        at_frame = np.minimum(marks.start, ink.shape[::-1] - marks.stop).min(axis=1) < FRAME
-        is_ink = (peaks > floor + CLEAR_OF_GRAIN) & (marks.peaks(rim) == 0)
-        if sheet.ruling:  # a line that grazes the frame is not erased
-            is_ink &= ~at_frame | (np.minimum(marks.width, marks.height) > SMALLEST)
-        along_edge = marks.means(is_edge)
-        on_edge = along_edge > ALONG_EDGE
-        # The corner of a shadow is narrow too, and the closing cuts it off.
+    view = _View(sheet, widest)
+    faint = _Candidates(view, view.floor)
+    if not faint.votes.any():
+        return None
+    clear = _Candidates(view, max(view.floor, STROKE_EDGE * faint.usual(faint.peaks)))
+    return clear.writing() if clear.votes.any() else None
+
+
+class _View:
+    """What each pixel looks like, if all that is narrower than `widest` is taken for ink."""
+
+    def __init__(self, sheet: PlainSheet, widest: float) -> None:
+        cv2, square = opencv("Finding ink"), np.ones((3, 3), np.uint8)
+        paper = paper_under(sheet.picture, widest)
+        self.widest, self.ruling = widest, sheet.ruling
+        self.ink, grain = above_grain(darkness(sheet.picture, paper), sheet.page)
+        self.floor = grain + CLEAR_OF_GRAIN
+        # Noise is as many grey levels in a shadow as elsewhere, so it is judged in those.
+        fall, usual_fall = above_grain(paper - sheet.picture, sheet.page)
+        self.is_above_noise = fall > FAINTEST + 2 * usual_fall
+        self.steepness = cv2.morphologyEx(self.ink, cv2.MORPH_GRADIENT, square)
+        self.is_rim = cv2.dilate(np.uint8(~sheet.page), square)
+        self.is_edge = edges(paper, EDGE_PIXELS)
+
+
+class _Candidates:
+    """The marks above a threshold. Each array has one value for each mark."""
+
+    def __init__(self, view: _View, threshold: float) -> None:
+        self.view = view
+        self.marks = marks = find_marks(view.ink > threshold)
+        self.peaks, self.slopes = marks.peaks(view.ink), marks.peaks(view.steepness)
+        margins = np.minimum(marks.start, view.ink.shape[::-1] - marks.stop)
+        self.at_frame = margins.min(axis=1) < FRAME
+        self.is_ink = (self.peaks > view.floor + CLEAR_OF_GRAIN) & (marks.peaks(view.is_rim) == 0)
+        if view.ruling:  # a line that grazes the frame is not erased
+            self.is_ink &= ~self.at_frame | (np.minimum(marks.width, marks.height) > SMALLEST)
+
+        along_edge = marks.means(view.is_edge)
+        self.on_edge = along_edge > ALONG_EDGE
+        # Blobs are specks, punched holes, and the corners that the closing cuts off a shadow.
+        is_round = marks.dots(WIDEST_PEN * max(view.ink.shape)) & (
+            marks.height < ROUND * marks.width
+        )
         is_solid = marks.area > SOLID * np.maximum(marks.width * marks.height, marks.extent**2 / 2)
-        is_ink &= ~(is_solid & (along_edge > 0) & (marks.extent < widest + EDGE_PIXELS))
-        votes = _votes(marks, peaks, slopes) * (is_ink & ~on_edge & (marks.peaks(fall) > noise))
-        if not votes.any():
-            return None
-        pen_darkness = _usual(peaks, votes)
-        threshold = max(floor, STROKE_EDGE * pen_darkness)
+        is_corner = is_solid & (along_edge > 0) & (marks.extent < view.widest + EDGE_PIXELS)
+        self.is_blob = is_round | is_corner
 
-    # What reaches in from the frame may be a finger, or something else that lies on the sheet.
-    is_doubtful = at_frame | on_edge | (peaks < ABOVE_RULING * sheet.ruling)
-    is_ink &= peaks > np.where(is_doubtful, SAME_PEN, OTHER_PEN) * pen_darkness
-    is_ink &= slopes > np.where(at_frame, SAME_PEN, OTHER_PEN) * _usual(slopes, votes)
-    depth = cv2.distanceTransform(np.uint8(marks.labels > 0), cv2.DIST_L2, 3)
-    thickness = 2 * marks.peaks(depth)
-    pen = _usual(thickness, votes)
-    is_ink &= ~(_is_round(marks) & (thickness > BLOB * pen))
-    height = _usual(marks.height, votes, share=2 / 3)  # more than half: some are parts of digits
-    return Writing(ink, marks, np.flatnonzero(is_ink), height, pen)
+    @cached_property
+    def votes(self) -> np.ndarray:
+        """How much say each mark has in what a digit looks like: sharp and tall ones the most."""
+        marks = self.marks
+        is_underline = marks.width > FLAT * marks.height
+        is_shadow = self.slopes * np.maximum(BLURRED[0], BLURRED[1] * marks.extent) < self.peaks
+        is_legible = (marks.height >= SMALLEST) & (self.peaks >= FAINTEST_PEN)
+        is_legible &= self.is_ink & (marks.peaks(self.view.is_above_noise) > 0)
+        is_other = self.on_edge | self.is_blob | is_underline | is_shadow
+        return (is_legible & ~is_other) * self.slopes**3 * marks.height
 
+    def usual(self, values: np.ndarray, share: float = 0.5) -> float:
+        return float(np.quantile(values, share, weights=self.votes, method="inverted_cdf"))
 
-def _votes(marks: Marks, peaks: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    """How much say each mark has in what a digit looks like: sharp and tall ones the most."""
-    is_rule = marks.width > FLAT * marks.height
-    is_shadow = slopes * np.maximum(BLURRED[0], BLURRED[1] * marks.extent) < peaks
-    is_legible = (marks.height >= SMALLEST) & (peaks >= FAINTEST_PEN)
-    return (is_legible & ~(_is_round(marks) | is_rule | is_shadow)) * slopes**3 * marks.height
-
-
-def _is_round(marks: Marks) -> np.ndarray:
-    """Solid, and not long as a 1 is: a speck, or a punched hole."""
-    return marks.dots(WIDEST_PEN * max(marks.labels.shape)) & (marks.height < ROUND * marks.width)
-
-
-def _usual(values: np.ndarray, votes: np.ndarray, share: float = 0.5) -> float:
-    return float(np.quantile(values, share, weights=votes, method="inverted_cdf"))
+    def writing(self) -> Writing:
+        """The marks that are about as dark, as sharp and as thin as the usual one."""
+        cv2, marks, peaks, slopes = opencv("Finding ink"), self.marks, self.peaks, self.slopes
+        depth = cv2.distanceTransform(np.uint8(marks.labels > 0), cv2.DIST_L2, 3)
+        pen = self.usual(thickness := 2 * marks.peaks(depth))
+        # What reaches in from the frame may be a finger, or something else that lies on the sheet.
+        is_doubtful = self.at_frame | self.on_edge | (peaks < ABOVE_RULING * self.view.ruling)
+        is_dark = peaks > np.where(is_doubtful, SAME_PEN, OTHER_PEN) * self.usual(peaks)
+        is_sharp = slopes > np.where(self.at_frame, SAME_PEN, OTHER_PEN) * self.usual(slopes)
+        is_thin = ~self.is_blob | (thickness <= BLOB * pen)
+        strokes = np.flatnonzero(self.is_ink & is_dark & is_sharp & is_thin)
+        height = self.usual(marks.height, share=2 / 3)  # more than half: some are parts of digits
+        return Writing(self.view.ink, marks, strokes, height, pen)

@@ -138,6 +138,14 @@ def test_single_digits_on_printed_lines(model, paper):
         CenterDigit().transform([photo_of(np.zeros((240, 320), "f"), rng, paper, 45, lines=0.35)])
 
 
+@pytest.mark.parametrize("paper", ["ruled", "squared"])
+@pytest.mark.parametrize("digit", [1, 4, 7])
+def test_the_long_strokes_of_a_close_up_are_not_printed_lines(model, digit, paper):
+    cover = written(digit, (300, 260), size=200, pen=5, corner=(50, 30))
+    photo = photo_of(cover, generator(), paper, spacing=70)
+    assert model.predict(CenterDigit().transform([photo])) == [digit]
+
+
 @pytest.mark.parametrize("paper", ["plain", "squared"])
 @pytest.mark.parametrize("text", [["11"], ["47"], ["052"], ["6", "6"]], ids="/".join)
 def test_a_picture_of_several_is_refused(text, paper):
