@@ -158,7 +158,7 @@ def _strokes(ink: Picture, threshold: float, strength: float) -> Found | None:
     chosen = _strokes_near(main, marks)
     box = marks.box(chosen)
     belongs = np.append(False, chosen)[marks.labels[box]]
-    has_rival = np.count_nonzero(marks.extent > RIVAL_LENGTH * marks.extent[main]) > 1
+    has_rival = int(np.sum(marks.extent > RIVAL_LENGTH * marks.extent[main])) > 1
     return Found(np.minimum(ink[box] / np.float32(strength), 1) * belongs, box, has_rival)
 
 

@@ -83,8 +83,8 @@ def distorted(images: Images, rng: Generator) -> Images:
 
 def _drawn(shape: str, rng: Generator) -> np.ndarray:
     # A point moves alike in every stroke that it is in, so that joints stay joined.
-    grid = np.stack(np.indices((10, 10)), axis=-1) + rng.normal(0, WOBBLE, (10, 10, 2))
-    points = (grid.reshape(100, 2) - 4.5) @ _turned(rng.uniform(*WIDTHS), rng).T
+    grid = np.column_stack(np.divmod(np.arange(100), 10)) + rng.normal(0, WOBBLE, (100, 2))
+    points = (grid - 4.5) @ _turned(rng.uniform(*WIDTHS), rng).T
     points = points * DRAWN_HEIGHT / 9 + DRAWN_HEIGHT
     strokes = [points[[int(point) for point in stroke.split()]] for stroke in shape.split(",")]
     curves = [np.rint(_spline(len(stroke)) @ stroke).astype(np.int32) for stroke in strokes]

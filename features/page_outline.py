@@ -31,6 +31,7 @@ def page_in(picture: Picture) -> np.ndarray:
         return np.ones(picture.shape, bool)
     roughness, largest = patches.means(excess), patches.area.argmax()
     is_as_smooth = roughness < max(0, roughness[largest]) + ROUGH_TABLE / 3
-    leaves = patches.painted(np.uint8(is_as_smooth & (patches.area >= LEAF * patches.area.max())))
+    is_large = patches.area >= LEAF * patches.area[largest]
+    leaves = patches.painted((is_as_smooth & is_large).view(np.uint8))
     page = cv2.fillConvexPoly(leaves, cv2.convexHull(cv2.findNonZero(leaves)), 1)
     return cv2.resize(page, picture.shape[::-1]) > 0

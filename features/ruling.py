@@ -33,7 +33,7 @@ def without_ruling(smooth: Picture, page: np.ndarray) -> tuple[Picture, float]:
     paper = paper_under(smooth, WIDEST_LINE * max(smooth.shape))
     ink, grain = above_grain(darkness(smooth, paper), page)
     across = _lines_across(ink, page, is_ruled=False)
-    down = cv2.transpose(_lines_across(cv2.transpose(ink), page.T, is_ruled=across.any()))
+    down = cv2.transpose(_lines_across(cv2.transpose(ink), page.T, is_ruled=bool(across.any())))
     bands = cv2.add(across, down)
     if not bands.any():
         return smooth, 0
@@ -60,7 +60,7 @@ def _lines_across(ink: Picture, page: np.ndarray, is_ruled: bool) -> Picture:
     share = marks.width / max(page.any(axis=0).sum(), 0 if is_ruled else LONG * max(ink.shape))
     long = np.flatnonzero(share > LONG)
     strength = np.zeros(len(share))
-    strength[long] = [_strength(straight, marks, line) for line in long]
+    strength[long] = [_strength(straight, marks, line) for line in long.tolist()]
     is_family = len(long) >= LONG_FAMILY or np.sum(share > SPANNING) >= SPANNING_FAMILY
     if is_family or (is_ruled and np.any(share > MARGIN)):
         # Shorter pieces may be lines that the light has broken, but only if they are no darker.
@@ -68,13 +68,14 @@ def _lines_across(ink: Picture, page: np.ndarray, is_ruled: bool) -> Picture:
     else:
         strength[(share < SPANNING) | (strength > FAINTER * ink.max())] = 0
     # What is much darker than its line is a straight stroke of the pen.
-    return straight * (straight < marks.painted(np.uint8(np.minimum(UNEVEN * strength, 255))))
+    darkest = marks.painted(np.minimum(UNEVEN * strength, 255).astype(np.uint8))
+    return straight * (straight < darkest)
 
 
 def _goes_on(is_straight: np.ndarray) -> np.ndarray:
     """Which pixels lie near a roughly straight line that is longer than the strokes of digits."""
     coarse = shrunk(np.uint8(255) * is_straight, COARSE_SIDE)
-    near = _straight_parts(np.uint8(coarse > 0), GOES_ON)
+    near = _straight_parts((coarse > 0).view(np.uint8), GOES_ON)
     return opencv("Erasing ruled lines").resize(near, is_straight.shape[::-1]) > 0
 
 
