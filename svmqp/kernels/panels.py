@@ -104,16 +104,21 @@ class PanelGram(Gram):
         part = super().take(rows)
         part.entries = self.entries[rows]
         if len(rows) * self.cost > tuning.PANEL_GATHER_COST:
-            starts = np.append(0, np.diff(self.table.starts)[part.entries].cumsum())
-            part.table = self.table._replace(
-                starts=starts,
-                features=np.empty(starts[-1], np.uint32),
-                values=np.empty(starts[-1], np.float32),
-                shift=self.table.shift[part.entries],
-            )
-            loops.copy_rows(self.table, part.entries, part.table)
-            part.entries = np.arange(len(rows))
+            part._gather()
         return part
+
+    def _gather(self) -> None:
+        """Copy our rows together. Each is read once for every panel, and scattered ones slowly."""
+        old, entries = self.table, self.entries
+        starts = np.append(0, (old.starts[entries + 1] - old.starts[entries]).cumsum())
+        self.table = old._replace(
+            starts=starts,
+            features=np.empty(starts[-1], np.uint32),
+            values=np.empty(starts[-1], np.float32),
+            shift=old.shift[entries],
+        )
+        loops.copy_rows(old, entries, self.table)
+        self.entries = np.arange(len(entries))
 
     def cuts(self, rows: Array) -> Array:
         cuts = np.empty((self.shares + 1, len(rows)), np.intp)
@@ -123,23 +128,26 @@ class PanelGram(Gram):
     def sweep(
         self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
     ) -> Array:
-        return self._sweep_over(self, rows, weights, store, slots, team)
+        moved = self.take(rows)
+        if moved.table is self.table:
+            moved._gather()
+        return moved._sweep_over(self, weights, store, slots, team)
 
     def sweep_samples(
         self, X: Rows, weights: Array, store: Array, slots: Array, team: Team
     ) -> Array:
         samples = PanelGram(self.kernel, X, self.origin, team)
-        return samples._sweep_over(self, samples.rows, weights, store, slots, team)
+        return samples._sweep_over(self, weights, store, slots, team)
 
     def _sweep_over(
-        self, other: "PanelGram", rows: Array, weights: Any, store: Array, slots: Array, team: Team
+        self, other: "PanelGram", weights: Any, store: Array, slots: Array, team: Team
     ) -> Array:
-        """With the rows of `other` as the columns."""
-        count = 0 if weights is None else len(rows)
-        starts = np.minimum(np.arange(0, len(rows) + BATCH, BATCH), count)
+        """Of all our rows, with those of `other` as the columns."""
+        count = 0 if weights is None else len(self)
+        starts = np.minimum(np.arange(0, len(self) + BATCH, BATCH), count)
         members = np.arange(count, dtype=np.uint32) % BATCH
         mixing = Mixing(1, starts, members, np.empty(0) if weights is None else weights)
-        entries, cuts = self.entries[rows], self.cuts(rows)
+        entries, cuts = self.entries, self.cuts(np.arange(len(self)))
         sums = self._sweep(entries, cuts, other.table, other.entries, mixing, store, slots, team)
         return sums[:, 0]
 
