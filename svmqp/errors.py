@@ -10,7 +10,17 @@ SHOWN_ROWS = 12
 
 
 class DataError(ValueError):
-    """A folder or file that the user named is missing, damaged, or holds other data."""
+    """A folder or file that the user named is missing, damaged, or holds other data.
+
+    Examples
+    --------
+    >>> from svmqp.datasets import DataError, load_mnist
+    >>> try:
+    ...     load_mnist(data_dir="no such folder")
+    ... except DataError as error:
+    ...     print(error)
+    the data folder does not exist: no such folder
+    """
 
 
 class NotSeparableError(ValueError):
