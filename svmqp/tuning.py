@@ -85,6 +85,23 @@ SPARE_WORKSPACES = 2  # threads' worth of them that are kept
 UNTHREADED_COST = 2**18  # OpenBLAS keeps a cheaper product on one thread
 CONVERTED_VALUES = 2**18  # entries of X in one task that converts or checks them
 
+# A GPU. These are reasoned, and not measured; the first two bound its memory.
+
+DEVICE_BYTES = 2**31  # of rows that stay there, for all fits and models; others are sent each time
+DEVICE_TILE_VALUES = 2**24  # in one array: enough to outlast the calls that start the work
+DEVICE_TILE_ROWS = 2048  # queries in a tile: those of a usual round, so that each row is read once
+DEVICE_COPIED_VALUES = 2**24  # of the caller's array at a time, which may take a second copy there
+DEVICE_PROBE_ROWS = 256  # of a product that is large enough for tensor cores to take it
+
+# A cluster
+
+CLUSTER_COST = 1e11  # two seconds of one core: a cheaper job does not repay sending its data
+SENDING_COST = 4000  # of one entry of X, on a network of a few gigabits a second
+MESSAGE_VALUES = 2**21  # entries of X in one task: the scheduler holds a copy for each
+SHARDED_ROWS = 30_000  # with fewer, the blocks, which stay here, outlast what the workers can save
+SHARDED_PAIRS = 3  # the most: more of them gain more from a worker each
+SHARDED_ROUND_COST = 1e9  # a cheaper round is over here before the workers have heard of it
+
 # The working-set loop
 
 HELD_VARIABLES = 512  # up to here all of K costs less than the rounds that would spare part of it

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from svmqp import tuning
 from svmqp.kernels.dense import DenseGram
 from svmqp.kernels.functions import DistanceKernel, Linear
 from svmqp.kernels.gram import BlockGram
@@ -15,11 +16,6 @@ from svmqp.kernels.moments import is_wide
 from svmqp.runtime.arrays import EPS32, Array, Rows, slices
 from svmqp.runtime.device import Device, current_device, fetch
 from svmqp.runtime.team import Team
-
-# The first two bound the device's memory, whatever the number of rows.
-KEPT_BYTES = 2**31  # of rows that stay there, for all fits and models; others are sent each time
-TILE_VALUES = 2**24  # in one array: enough to outlast the calls that start the work
-TILE_HEIGHT = 2048  # queries in a tile: those of a usual round, so that each row is read once
 
 _kept: WeakKeyDictionary[BlockGram, int] = WeakKeyDictionary()  # bytes, while their owner lives
 
@@ -51,7 +47,7 @@ class DeviceGram(BlockGram):
         first = self.prepared(slice(1))
         self.features, self.kept, size = first.size, None, len(host) * first.nbytes
         with suppress(MemoryError), device.turn():
-            if sum(_kept.values()) + size <= KEPT_BYTES:
+            if sum(_kept.values()) + size <= tuning.DEVICE_BYTES:
                 self.kept, _kept[host] = device.put(self.prepared(slice(None))), size
 
     @property
@@ -61,7 +57,7 @@ class DeviceGram(BlockGram):
     @property
     def float32_error(self) -> float:
         """Without float64, each partial sum within a tile is rounded too."""
-        of_sums = 0 if self.device.wide == np.float64 else EPS32 / 2 * TILE_HEIGHT / 3
+        of_sums = 0 if self.device.wide == np.float64 else EPS32 / 2 * tuning.DEVICE_TILE_ROWS / 3
         return super().float32_error + of_sums
 
     def take(self, rows: Array) -> Self:
@@ -79,11 +75,12 @@ class DeviceGram(BlockGram):
         return self.host.query_magnitude(queries, K)
 
     def tile_shape(self, queries: int) -> tuple[int, int]:
-        height = max(1, min(queries, TILE_HEIGHT, TILE_VALUES // self.features))
+        values, rows = tuning.DEVICE_TILE_VALUES, tuning.DEVICE_TILE_ROWS
+        height = max(1, min(queries, rows, values // self.features))
         if isinstance(self.kernel, DistanceKernel):  # each value has a term for each feature
-            return height, TILE_VALUES // (height * self.features)
-        width = TILE_VALUES // max(height, self.features)
-        return height, width if self.device.wide == np.float64 else min(width, TILE_HEIGHT)
+            return height, values // (height * self.features)
+        width = values // max(height, self.features)
+        return height, width if self.device.wide == np.float64 else min(width, rows)
 
     def _tile(self, queries: Any, entries: Array) -> Any:
         """The kernel between queries on the device and some of our rows."""

@@ -21,8 +21,6 @@ from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.tasks import Tasks
 from svmqp.runtime.team import Team
 
-ROUND_COST = 1e9  # a cheaper round is over here before the workers have heard of it
-
 
 class Shards(Tasks):
     """The rows of X, dealt out to the workers in proportion to their threads."""
@@ -73,7 +71,8 @@ class ShardedCache(RowCache):
         return ShardedCache(super().lend(gram), self.shards, self.share / 2)
 
     def times(self, rows: Array, weights: Array, wanted: Array) -> Array:
-        if len(rows) * len(self.gram) * (self.gram.cost + tuning.OUTER_COST) < ROUND_COST:
+        cost = len(rows) * len(self.gram) * (self.gram.cost + tuning.OUTER_COST)
+        if cost < tuning.SHARDED_ROUND_COST:
             return super().times(rows, weights, wanted)
         self.remote = self.remote or self.shards.prepare(self.gram, self.share)
         parts = slices(len(rows), rows_per_message(self.gram.X))

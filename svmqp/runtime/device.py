@@ -13,11 +13,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from svmqp import tuning
 from svmqp.runtime.arrays import Array, slices
 from svmqp.runtime.optional import require
-
-COPIED_VALUES = 2**24  # of the caller's array at a time, since the device may need a second copy
-PROBE_ROWS = 256  # of a product that is large enough for tensor cores to take it
 
 _current: ContextVar["Device | None"] = ContextVar("device", default=None)
 current_device = _current.get
@@ -40,9 +38,10 @@ class Device(NamedTuple):
     def probed(self) -> Self:
         """A library can be set to multiply float32 with three digits (TF32), which our bounds on
         the error do not allow for. Whatever the setting is called, it shows as A·I ≠ A."""
+        n = tuning.DEVICE_PROBE_ROWS
         with self.turn():
-            A = self.put(np.full((PROBE_ROWS, PROBE_ROWS), 2 - 2**-23, np.float32))  # every bit set
-            identity = self.xp.eye(PROBE_ROWS, dtype=A.dtype, device=self.place)
+            A = self.put(np.full((n, n), 2 - 2**-23, np.float32))  # every bit set
+            identity = self.xp.eye(n, dtype=A.dtype, device=self.place)
             return self._replace(true_float32=bool(self.xp.all(A @ identity == A)))
 
     def __hash__(self) -> int:
@@ -119,7 +118,7 @@ def to_host(value: Any) -> Any:
     with device.turn():
         if not value.ndim or 0 in value.shape:
             return fetch(value)
-        rows = slices(value.shape[0], COPIED_VALUES // int(np.prod(value.shape[1:])))
+        rows = slices(value.shape[0], tuning.DEVICE_COPIED_VALUES // int(np.prod(value.shape[1:])))
         parts = (value[some, ...] for some in rows)
         if "bfloat16" in str(value.dtype):  # which NumPy lacks
             parts = (device.xp.astype(part, device.xp.float32) for part in parts)

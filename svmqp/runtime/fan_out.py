@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from svmqp import tuning
 from svmqp.runtime.arrays import Array, Rows, slices
 from svmqp.runtime.device import current_device
 from svmqp.runtime.hardware import dask_worker, thread_count
@@ -17,17 +18,15 @@ from svmqp.runtime.team import Team
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CLUSTER_COST = 1e11  # two seconds of one core: a cheaper job does not repay sending its data
-SENDING_COST = 4000  # of one entry of X, on a network of a few gigabits a second
-MESSAGE_VALUES = 2**21  # entries of X in one task: the scheduler holds a copy for each
-
 
 def cluster(cost: float = np.inf) -> Any:
     """The Dask client of `joblib.parallel_config(backend="dask")`, for a job of this cost.
 
     None if the job is small, or is on a worker or a GPU already.
     """
-    if "distributed" not in sys.modules or cost < CLUSTER_COST or dask_worker() or current_device():
+    if "distributed" not in sys.modules or cost < tuning.CLUSTER_COST:
+        return None
+    if dask_worker() or current_device():
         return None
     from joblib.parallel import get_active_backend
 
@@ -84,7 +83,7 @@ def _on_worker(job: Callable[..., Any], team: Team, index: int, item: Any) -> tu
 
 def repays_spreading(X: Rows, cost: float) -> bool:
     """Whether a cluster is at hand, and work of this cost on X outweighs sending X to it."""
-    return cluster(cost) is not None and cost > X.size * SENDING_COST
+    return cluster(cost) is not None and cost > X.size * tuning.SENDING_COST
 
 
 def spread(function: Callable[[Rows, Team], Array], X: Rows, team: Team) -> Array:
@@ -102,4 +101,4 @@ def spread(function: Callable[[Rows, Team], Array], X: Rows, team: Team) -> Arra
 
 
 def rows_per_message(X: Rows) -> int:
-    return max(1, MESSAGE_VALUES * X.shape[0] // max(1, X.size))
+    return max(1, tuning.MESSAGE_VALUES * X.shape[0] // max(1, X.size))

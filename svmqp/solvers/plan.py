@@ -34,9 +34,6 @@ from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.linear_plan import goes_through_w
 from svmqp.solvers.run import Run
 
-SHARDED_ROWS = 30_000  # with fewer, the blocks, which stay here, outlast what the workers can save
-SHARDED_PAIRS = 3  # the most: more of them gain more from a worker each
-
 
 def is_exact(rows: int) -> bool:
     """Whether a fit on this many rows goes on to the exact optimum."""
@@ -133,10 +130,10 @@ class Plan:
     def shard(self, sizes: Array, team: Team) -> Shards | None:
         """Lets the cluster share the rounds of problems of these sizes, if that is its best use."""
         cheap = isinstance(self.kernel, Linear | Precomputed)  # a round costs less than its message
-        if cheap or sizes.max() < SHARDED_ROWS or not (client := cluster()):
+        if cheap or sizes.max() < tuning.SHARDED_ROWS or not (client := cluster()):
             return None
         costs = np.square(sizes, dtype=float)
-        if costs.sum() <= costs.max() * np.clip(slots(team) / 2, 1, SHARDED_PAIRS):
+        if costs.sum() <= costs.max() * np.clip(slots(team) / 2, 1, tuning.SHARDED_PAIRS):
             self._shards = Shards(client, self.X, self.cache_size)
         return self._shards
 

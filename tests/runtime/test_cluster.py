@@ -21,9 +21,8 @@ from sklearn.model_selection import cross_val_score
 from toy_data import KINDS, PACKAGE, blobs, data_for, decisions, overlap
 
 import svmqp
-from svmqp import SVM, SVMCV, SVR, NotSeparableError, NuSVC, OneClassSVM
+from svmqp import SVM, SVMCV, SVR, NotSeparableError, NuSVC, OneClassSVM, tuning
 from svmqp.operators import sharded
-from svmqp.runtime import fan_out
 from svmqp.runtime.hardware import dask_worker
 from svmqp.runtime.tasks import Tasks
 from svmqp.solvers import plan
@@ -79,9 +78,9 @@ def _two_workers_before_and_nothing_left_after(client):
 def all_is_large(monkeypatch):
     """Any job goes to the cluster, and so does any round of a fit of over 200 rows."""
     internals.tune(monkeypatch, internals.A_TENTH | {"MOST_VIOLATORS": (64, 128, 128)})
-    monkeypatch.setattr(fan_out, "CLUSTER_COST", 0)
-    monkeypatch.setattr(plan, "SHARDED_ROWS", 0)
-    monkeypatch.setattr(sharded, "ROUND_COST", 1)
+    monkeypatch.setattr(tuning, "CLUSTER_COST", 0)
+    monkeypatch.setattr(tuning, "SHARDED_ROWS", 0)
+    monkeypatch.setattr(tuning, "SHARDED_ROUND_COST", 1)
 
 
 class Traffic(NamedTuple):
@@ -260,7 +259,7 @@ def test_an_error_in_a_round_comes_back():
 @pytest.mark.usefixtures("all_is_large")
 @pytest.mark.parametrize("job", ["first round", "later round", "pairs", "prediction"])
 def test_ctrl_c_frees_the_workers(client, monkeypatch, request, tmp_path, job):
-    monkeypatch.setattr(fan_out, "MESSAGE_VALUES", 3000)  # the first step then takes two rounds
+    monkeypatch.setattr(tuning, "MESSAGE_VALUES", 3000)  # the first step then takes two rounds
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may have it ignored
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     X, y = blobs(4000, classes=4 if job == "pairs" else 2, apart=0.5)
@@ -308,8 +307,8 @@ def test_a_linear_kernel_stays_here(sent):
 @pytest.mark.usefixtures("all_is_large")
 @pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function", "regression"])
 def test_many_rows_are_predicted_in_parts(client, monkeypatch, sent, method):
-    monkeypatch.setattr(fan_out, "MESSAGE_VALUES", 1000)
-    monkeypatch.setattr(fan_out, "SENDING_COST", 0)
+    monkeypatch.setattr(tuning, "MESSAGE_VALUES", 1000)
+    monkeypatch.setattr(tuning, "SENDING_COST", 0)
     model = SVR() if method == "regression" else SVM(probability=method == "predict_proba")
     predict = getattr(model.fit(X, Y), method.replace("regression", "predict"))
     np.testing.assert_allclose(on_the_cluster(predict, X), predict(X), atol=1e-5)
@@ -346,7 +345,7 @@ def test_pairs_run_on_the_workers_and_the_data_travel_once(client, tmp_path):
 
 
 def test_a_large_fit_with_probabilities_is_the_local_one(monkeypatch, sent):
-    monkeypatch.setattr(fan_out, "CLUSTER_COST", 0)
+    monkeypatch.setattr(tuning, "CLUSTER_COST", 0)
     X, y = make_classification(3300, 8, n_informative=6, n_classes=3, random_state=0)
     with joblib.parallel_config(backend="dask"):
         remote = SVM(probability=True).fit(X, y)

@@ -18,7 +18,7 @@ from sklearn.model_selection import GroupKFold
 from toy_data import KINDS, blobs, data_for, decisions, overlap, run_python
 
 import svmqp
-from svmqp import SVM, SVMCV, SVRCV, LinearSVC, OneClassSVM
+from svmqp import SVM, SVMCV, SVRCV, LinearSVC, OneClassSVM, tuning
 from svmqp.kernels import on_device
 from svmqp.runtime import device as devices
 
@@ -77,8 +77,8 @@ def gpu(monkeypatch):
 def large(monkeypatch):
     """Small data go the way of large data, in many tiles."""
     internals.tune(monkeypatch, LARGE)
-    monkeypatch.setattr(on_device, "TILE_VALUES", 2**13)
-    monkeypatch.setattr(on_device, "TILE_HEIGHT", 64)
+    monkeypatch.setattr(tuning, "DEVICE_TILE_VALUES", 2**13)
+    monkeypatch.setattr(tuning, "DEVICE_TILE_ROWS", 64)
 
 
 @pytest.fixture
@@ -291,9 +291,9 @@ def test_a_device_without_float64_leaves_that_to_the_host(monkeypatch, tol):
 @pytest.mark.usefixtures("large")
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
 def test_no_array_on_the_device_grows_with_the_rows(gpu, monkeypatch, kernel):
-    monkeypatch.setattr(on_device, "KEPT_BYTES", 2**12)
-    monkeypatch.setattr(devices, "COPIED_VALUES", 2**13)
-    monkeypatch.setattr(devices, "PROBE_ROWS", 8)
+    monkeypatch.setattr(tuning, "DEVICE_BYTES", 2**12)
+    monkeypatch.setattr(tuning, "DEVICE_COPIED_VALUES", 2**13)
+    monkeypatch.setattr(tuning, "DEVICE_PROBE_ROWS", 8)
     X, y = overlap(1000, 30, apart=0.5)
     there, sizes, array = gpu.put(X, y), [], type(strict.zeros(1))
     real = array._new
@@ -314,7 +314,7 @@ def test_rows_stay_on_the_device_only_within_one_budget_and_while_in_use(gpu, mo
     X, y = overlap(200, 3, apart=0.2)
     gc.collect()
     before = sum(on_device._kept.values())
-    monkeypatch.setattr(on_device, "KEPT_BYTES", before + 20_000)
+    monkeypatch.setattr(tuning, "DEVICE_BYTES", before + 20_000)
     models = [SVM().fit(*gpu.put(X, y)) for _ in range(5)]
     assert len({gpu.get(model.predict(gpu.put(X))).tobytes() for model in models}) == 1
     assert before + 10_000 < sum(on_device._kept.values()) <= before + 20_000
