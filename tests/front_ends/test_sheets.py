@@ -170,6 +170,15 @@ def test_one_digit_in_strokes_that_do_not_touch_passes(model, digit, strokes):
     assert model.predict(CenterDigit().transform([printed(cover)])) == [digit]
 
 
+def test_a_broad_digit_is_not_cut_in_two():
+    three = np.array([(40, 0), (85, 8), (100, 35), (60, 55), (125, 70), (115, 90), (0, 75)])
+    cover = cv2.polylines(
+        np.zeros((250, 250), np.uint8), [three * [11, 10] // 10 + 50], False, 1, 3
+    )
+    assert [len(line) for line in split_digits(printed(cover))] == [1]
+    assert CenterDigit().transform([printed(cover)]).shape == (1, 784)
+
+
 def test_files_of_several_are_named_unless_they_need_not_be_digits(tmp_path):
     (tmp_path / "4").mkdir()
     Image.fromarray(printed(sheet())).save(tmp_path / "4" / "sheet.png")
