@@ -18,9 +18,11 @@ CODE_AND_OUTPUT = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", r
 def _in_a_folder_with_handwriting(tmp_path, in_empty_folder, offline, drawing):
     for module in "cv2", "mlxtend":
         pytest.importorskip(module)
+    from generated_sheets import sample_photo
     from pages import handwriting_folder
 
     handwriting_folder(tmp_path / "my_digits")
+    sample_photo().save(tmp_path / "photo.jpg")
 
 
 @pytest.mark.parametrize(
@@ -28,6 +30,7 @@ def _in_a_folder_with_handwriting(tmp_path, in_empty_folder, offline, drawing):
     [
         "tutorial",
         "front-ends",
+        "sheets",
         "pictures",
         "bench",
         "reference",
