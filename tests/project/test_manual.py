@@ -32,7 +32,6 @@ def _in_a_folder_with_handwriting(tmp_path, in_empty_folder, offline, drawing):
         "front-ends",
         "sheets",
         "pictures",
-        "bench",
         "reference",
         "tuning",
         "linear",
