@@ -218,6 +218,7 @@ GROUPS = {
         [
             _linear("text 1,000,000, 20 classes", "multicore primal", cap=45),
             _linear("sector sparse", parameters={"penalty": "l1"}, lacking=NO_L1, cap=15),
+            _linear("usps"),
             _linear("phishing", parameters={"loss": "hinge"}, lacking=NO_PRIMAL),
             _linear("embeddings 20,000 x 256, 10 classes", *DEFAULTS, "ReHLine", dtype="float32"),
             _linear("California", estimator="LinearSVR", lacking=(*NO_PRIMAL, "Snap ML")),

@@ -77,7 +77,7 @@ def test_a_linear_peer_that_is_far_from_the_optimum_does_not_count():
         "svmqp": {"fit": 1, "objective": 100.02},
         "scikit-learn": {"fit": 4, "objective": 100},
         "multicore dual": {"fit": 2, "objective": 100.5},
-        "Snap ML": {"fit": 0.1, "objective": 102},
+        "Snap ML": {"fit": 0.1, "objective": 105},
     }
     assert race._cap("ReHLine") == 1.5 * 2 + 1
     entry = publishing.Entry(race.workload, race.results, {})
