@@ -15,7 +15,7 @@ SPECK = 0.12
 SHORTEST, TALLEST = 0.42, 2.6  # of any digit
 REACH = 0.35  # the widest gap within a digit
 TALLEST_JOINED = 1.45  # of a digit that is put together from strokes
-NARROW, BROAD = 0.5, 1.1  # the usual width of a digit lies between these, in any hand
+NARROW, BROAD = 0.5, 1.3  # the usual width of a digit lies between these, in any hand
 
 # Shares of the height of two strokes together.
 WIDEST = 1.3  # no digit is wider
