@@ -149,7 +149,7 @@ class _Model:
         step = dpotrs(factor, downhill)[0]
         for dropped in range(len(on)):
             room = np.where(step * v < 0, -v / step, np.inf)
-            j = room.argmin()
+            j = int(room.argmin())
             if not room[j] < 1:
                 v += step
                 break

@@ -46,8 +46,8 @@ class Newton:
             slack = np.abs(losses.shortfall(f)) * (beta[rows] == 0)
             if typical := np.sqrt(slack @ slack / max(len(rows), 1)):
                 # Of separable classes, the β stay far below their caps.
-                share = max(np.abs(beta[rows] / losses.cost).max() or 1, tuning.NEWTON_LEAST_SHARE)
-                gentle = tuning.NEWTON_SHARPNESS * share / typical
+                share = float(np.abs(beta[rows] / losses.cost).max()) or 1.0
+                gentle = tuning.NEWTON_SHARPNESS * max(share, tuning.NEWTON_LEAST_SHARE) / typical
                 self.sharpness = min(self.sharpness or np.inf, gentle)
             self.sharpness = self.sharpness or 1 / (np.abs(losses.shortfall(f)).max(initial=0) or 1)
         centre, mine, weight = self.centre[rows], np.empty(len(rows)), np.empty(len(rows))
