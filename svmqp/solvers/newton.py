@@ -78,7 +78,7 @@ class Newton:
     def _is_centred(self, losses: Losses, move: Array, row_gap: float, decrease: float) -> bool:
         """Whether the last step gained so little that the centre may move. Beside the gap, that is
         measured by the charge on this move (Rockafellar, 1976), or the errors could pile up."""
-        charge = move @ (move / losses.cost) / (2 * self.sharpness)
+        charge = float(move @ (move / losses.cost)) / (2 * self.sharpness)
         return bool(decrease <= tuning.NEWTON_CENTRED * min(row_gap, charge))
 
     def _direction(self, rows: Array, weight: Array, gradient: Array) -> Array:
