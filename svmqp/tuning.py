@@ -6,8 +6,6 @@ None of them decides whether an answer is right: the certificate does that. Code
 A *cost* is counted in multiplications by BLAS in float32, of which a core does 45 in a nanosecond.
 """
 
-from svmqp.linear_tuning import *  # noqa: F403
-
 # Precision
 
 EXACT_ROWS = 2000  # up to here a fit runs in float64, and ends at the exact optimum
@@ -215,6 +213,59 @@ SETTLED_VIOLATION = 0.04  # of the span of the decisions: below this the free se
 FEW_FREE = 128  # variables, for which the active-set method takes over there
 SMO_FIRST = 1  # before that, SMO gets this many times the active-set method's expected time
 ENTERING = 8  # variables that the active-set method frees at once
+
+# Linear problems, solved through w
+
+ENTRY_COST = (12, 32)  # of one entry of a row in a compiled product: dense, and sparse
+ROW_COST = 400  # of finding a row, and of its multiplier
+SHARED_PASS = (4, 3)  # functions, from which one product scores them all: dense, and sparse
+PARTIAL_SUMS = 8  # the most tasks in a sum over rows, for each has a whole result of its own
+PARTIAL_SUM_COST = (400, 2000)  # the least of such a task, for each entry of a vector or a matrix
+BATCH_FUNCTIONS = (64, 8)  # that keep in step: enough for BLAS; a cache line of sparse weights
+BATCH_VALUES = 2**25  # the most that their vectors and Hessians may hold
+EXACT_ENTRIES = 2**13  # of X: so small a fit goes on past tol, which costs it a step or two,
+EXACT_GAP = 1e-15  # to this relative gap, or as near as rounding allows
+UNSCALED = 1e4  # an entry of wide X that leaves K too few digits of the others' part
+FIRST_OTHERS = 2  # rows of the larger class in the first round, for each of the smaller,
+FIRST_ROWS = 500  # and at least so many
+# Times the typical violation: a row this near to violating is worked on. For the hinge, and for a
+# squared loss, whose rows come in gently.
+LINEAR_REACH = (1, 1 / 4)
+LINEAR_FADING = 1 / 4  # of that reach, which the next round has at least
+LINEAR_DEPTH = 1 / 100  # of the gap, that a round leaves among its own rows
+LINEAR_PATIENCE = 4  # rounds in which neither objective improves, before rounding is blamed
+DESCENT_PASSES = 50  # the most in a round, counted in visits to all of its rows
+DESCENT_RATE = 4  # passes that it is expected to need on tall data, for each unit of 1 + 2C·‖z‖²
+DESCENT_PRELUDE = (40, 4)  # passes: what Newton's method must then cost, and what descent gets
+DESCENT_FEWEST = 10  # passes that Newton's method must cost, for descent to be tried at all
+DESCENT_HOPELESS = 1e-3  # of the gap: if a round leaves the dual below this, it gives up
+DESCENT_BIAS = 1 / 50  # square of its constant feature, as a share of the mean ‖x‖²
+DESCENT_RUNS = (2048, 32)  # of rows that a shuffle keeps together: the fewest, and their length
+ROWS_AHEAD = 2  # that it asks the memory for
+NEWTON_FEATURES = 3000  # the most for which the Hessian is held: 72 MB
+NEWTON_WORK = (1, 6, 20)  # of a whole run: in Hessians of all rows, in width³, and in passes
+CONJUGATE_PASSES = 400  # that a whole run is expected to take without the Hessian
+NEWTON_STEPS = 20  # the most in a round
+NEWTON_CENTRED = 1 / 10  # of what is left: a step that gains less lets the centre move
+NEWTON_SHARPNESS = 0.5  # the most σ at the start of a round, in cost over the rms of new slack
+NEWTON_LEAST_SHARE = 1e-6  # of that, if no β is more of its cost
+NEWTON_SHARPENING = 3  # of σ, each time; more makes the next steps short
+NEWTON_NOISE = 1e-4  # the most that σ may make of the rounding in f, in Σ βz
+NEWTON_FLOAT32 = 1e7  # the largest trace of a Hessian whose I outweighs the rounding of float32
+NEWTON_CANCELLATION = 1e-6  # of a diagonal entry: if less is left, the Hessian is summed anew
+CONJUGATE_STEPS = 200  # the most for one Newton step
+CONJUGATE_DEPTH = 1e-3  # of the squared residual, at which they stop
+LINE_STEPS = 40  # the most in a line search: bisection has then found twelve digits
+LINE_DEPTH = 1 / 100  # of the first slope: what a line search may leave, or must gain
+LASSO_ENTERING = (200, 1 / 5)  # features that a step may bring in: at least, and for each row
+LASSO_GROWTH = (3, 1.3)  # of C in a step; the second if there is a weight for every other row
+LASSO_EARLY_STEPS = 4  # the most in a round, while C grows
+LASSO_DAMPING = 1e-9  # share of the Hessian's diagonal that is added to it
+LASSO_SWEEPS = 30  # of coordinate descent in one step, at most
+LASSO_DEPTH = 1 / 30  # of the first sweep's gain: one that gains less is the last
+LASSO_SETTLED = 1 / 10  # of the weights: if no more signs change, the linear system takes over
+LASSO_FACTORISED_COST = (2**32, 2**28)  # the most for solving that system exactly: dense, sparse
+LASSO_CONJUGATE_DEPTH = 1e-4  # of its squared residual otherwise; deep, for a step copies columns
 
 # Samples, in a fit with a time limit
 

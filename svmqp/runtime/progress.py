@@ -24,13 +24,7 @@ def _is_open() -> bool:
 class Progress:
     """Shown at once if `verbose`, never if it is false, and if None once a watched job is slow."""
 
-    def __init__(
-        self,
-        verbose: bool | int | None,
-        total: int = 1,
-        unit: str = "pairs",
-        estimate: bool = False,
-    ) -> None:
+    def __init__(self, verbose: bool | int | None, total: int = 1, unit: str = "pairs") -> None:
         self.verbose, self.total, self.unit = verbose, total, unit
         self.done = 0
         self._start = time.monotonic()

@@ -16,28 +16,42 @@ from svmqp.kernels.distances import SharedDistances
 from svmqp.kernels.functions import RBF, Kernel, Linear, Precomputed
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import COMPILED, NUMPYS
-from svmqp.kernels.moments import Moments
+from svmqp.kernels.moments import Moments, is_large_sparse, is_wide
 from svmqp.operators.cache import RowCache
 from svmqp.operators.cached import Cached, CachedFloat32, WithFarRows
+from svmqp.operators.features import Features
 from svmqp.operators.in_place import InPlace
 from svmqp.operators.linear import ByFeatures, Guided
 from svmqp.operators.operator import Held, Operator, is_cheap
 from svmqp.operators.sharded import Shards
 from svmqp.operators.shared_rows import SharedRows
+from svmqp.problem.losses import LinearProblem
 from svmqp.runtime.arrays import Array, Rows, is_unscaled, lazy, submatrix
 from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.device import current_device
 from svmqp.runtime.fan_out import cluster, slots
 from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.team import Team
+from svmqp.solvers.descent import Descent
 from svmqp.solvers.iterate import Iterate
-from svmqp.solvers.linear_plan import goes_through_w
+from svmqp.solvers.lasso import Lasso
+from svmqp.solvers.newton import FactorisedNewton, Newton
 from svmqp.solvers.run import Run
 
 
 def is_exact(rows: int) -> bool:
     """Whether a fit on this many rows goes on to the exact optimum."""
     return rows <= tuning.EXACT_ROWS
+
+
+def goes_through_w(kernel: Kernel, X: Rows, solver: str, functions: int) -> bool:
+    """Whether a soft-margin SVM or SVR leaves its large problems to the loop for linear ones."""
+    if not (isinstance(kernel, Linear) and functions):
+        return False
+    suits = solver == "auto" and functions * X.shape[1] <= tuning.SPARSE_W_ENTRIES
+    if is_wide(X) or X.shape[1] > tuning.PRIMAL_FEATURES:
+        return suits or is_unscaled(X)  # then no engine that works on K can succeed
+    return suits and is_large_sparse(X) and not is_unscaled(X)  # which needs centring
 
 
 @dataclass
@@ -212,3 +226,43 @@ def for_engine(name: str, point: Iterate) -> Operator:
     if guided == isinstance(K, Guided):
         return K
     return Guided.of(K) if guided else ByFeatures(K.Z, K.team)
+
+
+# Linear problems, solved through w
+
+LinearEngine = Descent | Newton | Lasso
+
+
+def linear_batch(Z: Features) -> int:
+    """How many problems on these rows are solved together."""
+    held = 8 * Z.count + 3 * Z.width + (Z.width**2 if Z.width <= tuning.NEWTON_FEATURES else 0)
+    return max(1, min(tuning.BATCH_FUNCTIONS[Z.is_sparse], tuning.BATCH_VALUES // held))
+
+
+def linear_engine(
+    problem: LinearProblem, Z: Features, run: Run, last: LinearEngine | None
+) -> LinearEngine:
+    """The engine for the next round. Each goes on until it has cost what the next one would.
+
+    Coordinate descent has the cheapest passes, but on tall data their number grows with C·‖z‖².
+    Where that is foreseen, it only spares Newton's method the rows that are far from the margin.
+    """
+    if last is not None and last.budget > 0:
+        return last
+    if problem.l1:
+        return Lasso(problem, Z, run)
+    one_pass, hessian = 2 * Z.count * Z.row_cost, Z.count * Z.outer_cost
+    conjugate, factorised = tuning.CONJUGATE_PASSES * one_pass, np.inf
+    if Z.width <= tuning.NEWTON_FEATURES:
+        factorised = np.dot(tuning.NEWTON_WORK, (hessian, Z.width**3, one_pass))
+    newton = min(conjugate, factorised) / one_pass
+    small = run.goal.exact and Z.width <= tuning.PRIMAL_HARD_FEATURES
+    if last is None and not small and newton >= tuning.DESCENT_FEWEST:
+        difficulty = problem.losses.cost @ Z.squared_lengths / Z.count
+        if Z.count <= Z.width or tuning.DESCENT_RATE * (1 + 2 * difficulty) <= newton:
+            return Descent(problem, Z, run, newton * one_pass)
+        if newton >= tuning.DESCENT_PRELUDE[0]:
+            return Descent(problem, Z, run, tuning.DESCENT_PRELUDE[1] * one_pass)
+    if conjugate < factorised and not small and not isinstance(last, Newton):
+        return Newton(problem, Z, run, factorised)
+    return FactorisedNewton(problem, Z, run)

@@ -8,7 +8,7 @@ from svmqp.operators.features import Features
 from svmqp.problem.certificate import TABLE
 from svmqp.problem.losses import LinearProblem, Standing, assess
 from svmqp.runtime.arrays import EPS, TINY, Array, evenly_spread
-from svmqp.solvers import linear_plan
+from svmqp.solvers import plan
 from svmqp.solvers.descent import Descent
 from svmqp.solvers.run import Run
 
@@ -24,7 +24,7 @@ class LinearSolver:
         self.w = self.image if w is None else w
         self.reach = 0.0  # a row this near to violating is worked on
         self.rows: Array | None = None  # that the last round worked on
-        self.engine = linear_plan.linear_engine(problem, Z, run, None)
+        self.engine = plan.linear_engine(problem, Z, run, None)
         self.aim = min(run.goal.tol, tuning.EXACT_GAP) if run.goal.exact else run.goal.tol
         self.dual, self.primal, self.violation = -np.inf, np.inf, np.inf
         self.best_dual, self.best_primal, self.improved_at = -np.inf, np.inf, run.iterations
@@ -55,7 +55,7 @@ class LinearSolver:
         hopeless = not first and abs(self.dual) < tuning.DESCENT_HOPELESS * gap
         if hopeless and isinstance(self.engine, Descent):
             self.engine.budget = 0
-        self.engine = linear_plan.linear_engine(self.problem, self.Z, run, self.engine)
+        self.engine = plan.linear_engine(self.problem, self.Z, run, self.engine)
         self.rows = rows = self._near_rows(violations, standing, setback=self.primal > before)
         gap = max(tuning.LINEAR_DEPTH * gap, tuning.TOLERANCE_SHARE * self.aim * self.dual)
         self.w, self.image = self.engine.improve(rows, self.beta, self.w, self.image, f, gap)

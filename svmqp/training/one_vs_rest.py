@@ -9,7 +9,7 @@ from svmqp.problem.certificate import NOT_STARTED
 from svmqp.problem.losses import LinearProblem, Losses
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
-from svmqp.solvers import linear_plan
+from svmqp.solvers import plan
 from svmqp.solvers.run import Goal, Run
 from svmqp.solvers.weights_loop import LinearSolver, solve_together
 from svmqp.training.spec import Spec
@@ -45,7 +45,7 @@ def fit_linear(
         certificates[mine] = [each.certificate() for each in solvers]
         progress.advance(solvers[-1].run.describe, len(batch))
 
-    size = linear_plan.linear_batch(Z)
+    size = plan.linear_batch(Z)
     with Progress(spec.verbose, count, "classes") as progress:
         team.map(train, [range(k, min(k + size, count)) for k in range(0, count, size)])
     facts = data.X.shape, multilabel, data.classes, data.class_weight

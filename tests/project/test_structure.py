@@ -17,7 +17,6 @@ FILES = {
 }
 # From the bottom. A part may import those of the layers before its own.
 LAYERS = [
-    ["linear_tuning"],
     ["errors", "tuning"],
     ["runtime"],
     ["picture_paths", "spelling"],  # and any part that is not listed
@@ -32,7 +31,7 @@ LAYERS = [
 ]
 # A model predicts without the programme, and what solves the programme knows no model.
 STRANGERS = {("model", "problem"), ("operators", "problem"), ("solvers", "model")}
-HEIGHT = defaultdict(lambda: 3, {part: k for k, parts in enumerate(LAYERS) for part in parts})
+HEIGHT = defaultdict(lambda: 2, {part: k for k, parts in enumerate(LAYERS) for part in parts})
 
 
 def imported_by(module):
