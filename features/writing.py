@@ -128,7 +128,8 @@ class _Candidates:
         is_shadow = self.slopes * np.maximum(BLURRED[0], BLURRED[1] * marks.extent) < self.peaks
         is_legible = (marks.height >= SMALLEST) & (self.peaks >= FAINTEST_PEN)
         is_legible &= self.is_ink & (marks.peaks(self.view.is_above_noise) > 0)
-        is_other = self.on_edge | self.is_blob | is_underline | is_shadow
+        is_grain = self.at_frame & (marks.width > marks.height)  # of a table that passed for paper
+        is_other = self.on_edge | self.is_blob | is_underline | is_shadow | is_grain
         return (is_legible & ~is_other) * self.slopes**3 * marks.height
 
     def usual(self, values: np.ndarray, share: float = 0.5) -> float:
