@@ -37,7 +37,7 @@ def fit_in_time(
         try:
             fitted = fit(_sample(data, rows, kernel))
         except ValueError:  # such as no margin. All rows have the last word, in their own numbers
-            return fit(data)
+            break
         if not _is_useful(fitted):
             return best or _of_all_rows(fitted, rows, data)
         best = _of_all_rows(fitted, rows, data)
@@ -80,9 +80,8 @@ def _is_useful(fitted: Fitted) -> bool:
     table = fitted.evidence.certificates
     # A fit that has taken steps, and has no certificate, was at its last check of all rows.
     settled = (table["checked"] == "no") & (table["iterations"] > 0)
-    return bool(
-        ((table["status"] != "time_limit") | (table["gap"] < tuning.USEFUL_GAP) | settled).all()
-    )
+    nearly = settled | (table["gap"] < tuning.USEFUL_GAP)
+    return bool((nearly | (table["status"] != "time_limit")).all())
 
 
 def _shuffled(data: TrainingSet) -> Array:
