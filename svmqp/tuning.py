@@ -70,6 +70,7 @@ PANEL_SHORT_ROW = 32  # entries: such a row reads so little that a larger block 
 PANEL_BLOCK_VALUES = (2**22, 2**19)  # in the panels of a block, for short and for long rows
 PANEL_WRITE_ROWS = 16  # writing a panel costs as much as this many rows that read it
 PANEL_GATHER_COST = 2**21  # rows that cost more to read are copied together once
+PANEL_CACHED_ENTRIES = 2**18  # of a table: scattered rows of a larger one miss the cache
 SCORED_VALUES = 2**21  # features of the rows in one task of a linear kernel's product
 GUIDE_DIFFICULTY = 1e4  # mean C·‖x‖², above which float32 misleads a linear SMO
 

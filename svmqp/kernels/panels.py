@@ -129,7 +129,7 @@ class PanelGram(Gram):
         self, rows: Array, weights: Array | None, store: Array, slots: Array, team: Team
     ) -> Array:
         moved = self.take(rows)
-        if moved.table is self.table:
+        if moved.table is self.table and len(self.table.values) > tuning.PANEL_CACHED_ENTRIES:
             moved._gather()
         return moved._sweep_over(self, weights, store, slots, team)
 

@@ -82,10 +82,10 @@ class WorkingSet:
         if self.whole or not waited:
             return None
         slack, free, reach = np.minimum(*point.slacks), point.conditions.free, point.violation / 2
-        pulls = point.conditions.residual[(slack < 0) | free]
-        distance = tuning.SHRINK_DISTANCE
-        if len(pulls) > tuning.CROWD:
+        pulling, distance = (slack < 0) | free, tuning.SHRINK_DISTANCE
+        if np.count_nonzero(pulling) > tuning.CROWD:
             # Among so many the worst is an outlier, and the typical one tells how far f will move.
+            pulls = point.conditions.residual.compress(pulling)
             reach = min(reach, tuning.CROWD_REACH * np.sqrt(pulls @ pulls / len(pulls)))
             distance = tuning.CROWD_DISTANCE
         elif point.violation >= tuning.SHRINK_VIOLATION:

@@ -9,7 +9,7 @@ from toy_data import KINDS, data_for
 
 import svmqp
 
-CROWDED = {"CROWD": 16, "ALL_FREE": 16, "MOST_FREE": 16}
+CROWDED = {"CROWD": 16, "ALL_FREE": 16, "MOST_FREE": 16, "PANEL_CACHED_ENTRIES": 0}
 
 
 @pytest.mark.parametrize("route", ["smo in blocks", "float32 panels", "smo, shrinking"])
