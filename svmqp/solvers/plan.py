@@ -200,8 +200,10 @@ def engines(point: Iterate, run: Run) -> Iterator[str]:
         yield "through w"
     elif solver == "auto" and not (point.problem.hard or run.warm) and _suits_the_primal(point):
         yield from ["primal", "smo", "qp"]
+    elif n > len(point.w) or point.K.magnitude.max() > tuning.UNSCALED:  # then K has few digits
+        yield from [first, "primal", "qp"]
     else:
-        yield from [first, "primal", "qp"] if n > len(point.w) else [first, "qp", "primal"]
+        yield from [first, "qp", "primal"]
 
 
 def _suits_the_primal(point: Iterate) -> bool:

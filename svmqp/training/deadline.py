@@ -18,12 +18,17 @@ from svmqp.model.fitted import Fitted
 from svmqp.problem.certificate import NOT_STARTED
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.compiler import seconds_compiling
+from svmqp.solvers.plan import goes_through_w
 from svmqp.solvers.run import Clock, seconds_left
-from svmqp.training.training_set import TrainingSet
+from svmqp.training.spec import Spec
+from svmqp.training.training_set import TrainingSet, soft_functions
 
 
-def needs_samples(data: TrainingSet, clock: Clock) -> bool:
-    return clock[1] < np.inf and _first_size(data) is not None
+def needs_samples(spec: Spec, kernel: Kernel, data: TrainingSet) -> bool:
+    if spec.time_limit in (None, np.inf) or _first_size(data) is None:
+        return False
+    # The linear methods have a good w after each pass, and a small sample would not get them.
+    return not goes_through_w(kernel, data.X, spec.solver, soft_functions(spec, data))
 
 
 def fit_in_time(

@@ -30,7 +30,7 @@ from svmqp.training.calibration import calibrate, calibration_folds
 from svmqp.training.deadline import fit_in_time, needs_samples
 from svmqp.training.jobs import Job, Layout, Pairs
 from svmqp.training.spec import Spec
-from svmqp.training.training_set import TrainingSet
+from svmqp.training.training_set import TrainingSet, soft_functions
 
 
 def fit(
@@ -43,7 +43,7 @@ def fit(
     """`earlier` is a model to start from; `running` the clock of a fit that this is one try of."""
     clock = running or spec.clock()
     kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
-    if running is None and earlier is None and needs_samples(data, clock):
+    if running is None and earlier is None and needs_samples(spec, kernel, data):
         settled = spec._replace(gamma=kernel.gamma)
         return fit_in_time(partial(fit, settled, team=team, running=clock), kernel, data, clock)
 
@@ -103,9 +103,7 @@ class Trainer:
         self.plan = Plan(
             kernel, data.X, columns, rows, spec.solver, centre, spec.cache_size, **search
         )
-        if spec.kind in ("SVM", "SVR") and not spec.hard:
-            functions = max(1, data.class_count * (data.class_count - 1) // 2)
-            self.plan.soft_functions = functions
+        self.plan.soft_functions = soft_functions(spec, data)
         stacked, shared = self.plan.stack_limits(formulation.variables_per_row)
         if callable(spec.kernel) and not search and cluster() is not None:
             shared = 0  # only a user's kernel can make so few rows worth sending to workers

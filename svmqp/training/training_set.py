@@ -23,6 +23,13 @@ class TrainingSet(NamedTuple):
         return 1 if self.classes is None else len(self.classes)
 
 
+def soft_functions(spec: Spec, data: TrainingSet) -> int:
+    """The number of decision functions of a soft-margin SVM or SVR; 0 for any other kind."""
+    if spec.kind not in ("SVM", "SVR") or spec.hard:
+        return 0
+    return max(1, data.class_count * (data.class_count - 1) // 2)
+
+
 def training_set(spec: Spec, X: Rows, y: Array, sample_weight: Array) -> TrainingSet:
     if not spec.has_classes:
         return TrainingSet(X, y, sample_weight, sample_weight)

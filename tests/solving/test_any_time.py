@@ -110,6 +110,14 @@ def test_a_limit_that_suffices_changes_nothing(limit, machine):
     assert sum(map(machine.seconds, machine.fits)) < 1.07 * machine.seconds(8400)
 
 
+def test_the_linear_methods_take_no_sample(machine):
+    """A sample is small enough to be made dense, and may then take longer than all rows."""
+    X = sparse.random_array((2500, 1500), density=0.005, format="csr", rng=0)
+    y = X @ np.random.default_rng(0).normal(size=1500) > 0
+    assert SVM(kernel="linear", time_limit=10).fit(X, y).certificate_.status == "optimal"
+    assert machine.fits == [2500]
+
+
 def test_a_fit_that_is_slower_than_foreseen_leaves_the_last_sample(machine):
     X, y = blobs(8400, 5, 3)
     machine.seconds = lambda rows: 1000.0 if rows == 8400 else (rows / 1000) ** 2
