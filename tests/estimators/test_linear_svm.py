@@ -218,6 +218,7 @@ def test_what_is_refused(given, words):
 
 
 @pytest.mark.parametrize("kind", ["two classes", "pairs large and small", "regression"])
+@pytest.mark.slow
 def test_the_linear_kernel_on_wide_rows_agrees_with_libsvm(kind):
     X, target = words(2500)
     cuts = {"two classes": [0.5], "pairs large and small": [-3, -2, 0.5]}.get(kind)

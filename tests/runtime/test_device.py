@@ -214,6 +214,7 @@ def test_searches(gpu, request, search, kind, scoring):
 
 
 @pytest.mark.usefixtures("large")
+@pytest.mark.slow
 def test_a_model_moves_between_the_device_and_a_machine_without_one(gpu, tmp_path):
     X, y = blobs()
     model = SVM().fit(*gpu.put(X, y))
@@ -389,6 +390,7 @@ def test_an_array_that_numpy_can_read_is_treated_as_numpys(gpu):
     assert not gpu.tiles
 
 
+@pytest.mark.slow
 def test_a_fit_on_the_host_loads_no_library_of_a_device():
     run_python("""
         import sys, svmqp

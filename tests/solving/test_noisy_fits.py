@@ -14,6 +14,7 @@ CROWDED = {"CROWD": 16, "ALL_FREE": 16, "MOST_FREE": 16, "PANEL_CACHED_ENTRIES":
 
 @pytest.mark.parametrize("route", ["smo in blocks", "float32 panels", "smo, shrinking"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_a_crowd_ends_at_the_optimum(kind, route):
     X, y = data_for(kind, 250)
     model = getattr(svmqp, kind)(**({"nu": 0.7} if "Nu" in kind else {}))
