@@ -16,7 +16,7 @@ from svmqp.model.fitted import CLASSIFIERS, Evidence, Fitted
 from svmqp.model.hyperplanes import LINEAR_KINDS, LinearFitted
 from svmqp.model.libsvm import MARKS, LibsvmModel, with_extras
 from svmqp.model.model import Model
-from svmqp.model.voting import class_pairs
+from svmqp.model.voting import class_pairs, function_count
 from svmqp.problem.certificate import TABLE
 from svmqp.runtime.arrays import Array
 
@@ -186,7 +186,7 @@ def _check(fitted: Fitted, machines: State | None) -> None:
     """Compiled loops do not check their bounds, so the shapes must be right."""
     model, kernel, (rows, width) = with_extras(fitted.model), fitted.model.kernel, fitted.shape
     classes, vectors = len(model.counts), len(model.support)
-    functions = max(1, classes * (classes - 1) // 2)
+    functions = function_count(classes)
 
     facts = {
         "shape": isinstance(rows, int) and isinstance(width, int) and width > 0,

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from svmqp import tuning
 from svmqp.model.voting import class_pairs
 from svmqp.runtime.arrays import TINY, Array, byte_size
-from svmqp.runtime.compiler import seconds_compiling
+from svmqp.solvers.run import seconds_since
 from svmqp.training.fit import fit
 from svmqp.training.spec import FORMULATIONS, Spec
 from svmqp.training.training_set import TrainingSet
@@ -53,7 +53,7 @@ class Replay(NamedTuple):
             objectives = end["dual_objective"], known["dual_objective"]
             if not (late or np.allclose(*objectives, rtol=self.spec.tol, atol=0)):
                 return None
-            seconds = max(time.time() - started - seconds_compiling(started), TINY)
+            seconds = max(seconds_since(started), TINY)
             stops = int(np.clip(PATIENCE / seconds, *STOPS))
             limits = np.unique(np.linspace(1, end["iterations"].max(), stops).round())
             tables = np.array([stopped_after(int(limit)) for limit in limits])

@@ -75,3 +75,8 @@ def _couple(chance: Array, classes: int) -> Array:
     Q[:, np.arange(classes), np.arange(classes)] = np.square(r).sum(axis=1)
     p = np.linalg.solve(Q + 1, np.ones(classes)).clip(SMALLEST**2)
     return p / p.sum(axis=1, keepdims=True)
+
+
+def function_count(classes: int) -> int:
+    """One decision function for each pair of classes; a model without classes has one too."""
+    return max(1, classes * (classes - 1) // 2)

@@ -39,7 +39,7 @@ class Progress:
         if self._width:
             print(file=sys.stderr)
 
-    def show(self, detail: Callable[[], str], underway: Callable[[], float] = float) -> None:
+    def show(self, detail: Callable[[], str], underway: Callable[[], float] = lambda: 0.0) -> None:
         """Redraw the line if it is due. Only then are the two called: for a few words, and for the
         share of its unit that the caller has done."""
         now = time.monotonic()

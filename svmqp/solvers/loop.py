@@ -23,7 +23,8 @@ def descend(
         point = point if shrunk else point.refreshed()
         tolerance = tol if shrunk else point.tolerance(tol)
         run.record(point.violation, point.beta)
-        run.whole = run.whole if shrunk else point
+        if not shrunk:
+            run.whole = point  # from which progress tells the time that is left
         if _has_converged(point, tolerance):
             return point, True
         if run.goal.margin and run.goal.definite and not shrunk:

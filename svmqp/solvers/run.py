@@ -18,10 +18,14 @@ from svmqp.solvers.iterate import Iterate
 Clock = tuple[float, float]  # from when, by time.time, and for how many seconds
 
 
-def seconds_left(clock: Clock) -> float:
+def seconds_since(started: float) -> float:
     """Compiling is not counted, or the first fit after installing would have no time at all."""
+    return time.time() - started - seconds_compiling(started)
+
+
+def seconds_left(clock: Clock) -> float:
     started, seconds = clock
-    return started + seconds + seconds_compiling(started) - time.time()
+    return seconds - seconds_since(started)
 
 
 class Goal(NamedTuple):

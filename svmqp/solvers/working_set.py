@@ -43,16 +43,16 @@ class WorkingSet:
         # The worst violators tend to be neighbours, which a few steps satisfy together. To push
         # many rows to their caps, a block must see the whole overlap: a spread of the others.
         capped, (least, most) = 1 - free / (np.count_nonzero(point.beta) or 1), tuning.SPREAD_SHARE
-        spread = min(max(capped, least), most)
+        spread, least_pull = min(max(capped, least), most), 0.0
         # While many rows outside will pull the block away again, solving it finely is wasted.
         pulled = violating > tuning.COARSE_DEPTH * free or free > most_free
         depth = tuning.COARSE_DEPTH if pulled else tuning.FINE_DEPTH
         if violating > tuning.CROWD and capped > most and not self.engine.factorises:
             # With noisy labels f is far from its final shape for most of the fit. A row that is
             # moved for a small or a local gain then has to be moved back.
-            spread, depth = 1.0, tuning.CROWD_DEPTH
+            spread, least_pull, depth = 1.0, tuning.WEAK_PULL * point.violation, tuning.CROWD_DEPTH
 
-        variables = choose(point, most_free, count, spread)
+        variables = choose(point, most_free, count, spread, least_pull)
         assert len(variables) <= self.engine.largest_block
         return variables, depth
 
@@ -113,19 +113,20 @@ class WorkingSet:
         return bool(not overfull and changed < tuning.SETTLED_VARIABLES)
 
 
-def choose(point: Iterate, most_free: int, violators: int, spread: float) -> Array:
+def choose(
+    point: Iterate, most_free: int, violators: int, spread: float, least_pull: float = 0.0
+) -> Array:
     """The free variables, and others that pull upwards and downwards, sorted.
 
-    Of each direction's `violators`, the share `spread` come from all over, and the rest are those
-    that pull hardest.
+    Of each direction's `violators`, the share `spread` come from all over those that pull by more
+    than `least_pull`, and the rest are those that pull hardest.
     """
     groups = point.problem.groups
     most_free, violators = most_free // len(groups), violators // len(groups)
-    weak = tuning.WEAK_PULL * point.violation if spread == 1 else 0
     chosen = []
     for group in groups:
         for slack in (either[group].copy() for either in point.slacks):
-            pulling = (slack < -weak).nonzero()[0]
+            pulling = (slack < -least_pull).nonzero()[0]
             if len(pulling) > violators:
                 slack[_spread(pulling, int(spread * violators))] = -np.inf
             chosen.append(group.start + _smallest(slack, violators))

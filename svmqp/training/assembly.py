@@ -10,7 +10,7 @@ from svmqp import tuning
 from svmqp.kernels.functions import Kernel, Linear, Precomputed
 from svmqp.model.fitted import Evidence, Fitted
 from svmqp.model.model import Model
-from svmqp.model.voting import class_pairs
+from svmqp.model.voting import class_pairs, function_count
 from svmqp.problem.certificate import NOT_STARTED, TABLE
 from svmqp.problem.dual import Problem
 from svmqp.problem.formulations import Formulation
@@ -111,7 +111,7 @@ class Assembly:
 
     def __init__(self, spec: Spec, data: TrainingSet) -> None:
         self.spec, self.data, classes = spec, data, data.class_count
-        count = max(1, classes * (classes - 1) // 2)
+        count = function_count(classes)
         # With more than two classes a function is positive for its first, as in libsvm.
         self.sign = -1.0 if classes > 2 else 1.0
         self.coef, self.slack = (np.zeros((max(1, classes - 1), len(data.y))) for _ in range(2))

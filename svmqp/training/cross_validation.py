@@ -18,6 +18,7 @@ from svmqp.kernels.functions import RBF, Kernel, Precomputed
 from svmqp.kernels.gram import BlockGram
 from svmqp.kernels.moments import Moments
 from svmqp.model.fitted import REGRESSORS, Fitted
+from svmqp.model.voting import function_count
 from svmqp.operators.shared_rows import SharedRows
 from svmqp.problem.certificate import PROVEN
 from svmqp.runtime.arrays import Array, slices
@@ -132,8 +133,7 @@ class CrossValidation:
             cells = np.s_[:, parts[index].gamma, parts[index].folds]
             self.scores[cells], self.unproven[cells] = result
 
-        classes = self.data.class_count
-        total = self.scores.size * max(1, classes * (classes - 1) // 2)
+        total = self.scores.size * function_count(self.data.class_count)
         with Progress(self.spec.verbose, total, "fits") as progress:
             fan_out(self._part, parts, team, progress, finished)
 

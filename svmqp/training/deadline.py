@@ -17,9 +17,8 @@ from svmqp.kernels.functions import Kernel, Precomputed
 from svmqp.model.fitted import Fitted
 from svmqp.problem.certificate import NOT_STARTED
 from svmqp.runtime.arrays import Array
-from svmqp.runtime.compiler import seconds_compiling
 from svmqp.solvers.plan import goes_through_w
-from svmqp.solvers.run import Clock, seconds_left
+from svmqp.solvers.run import Clock, seconds_left, seconds_since
 from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet, soft_functions
 
@@ -46,8 +45,7 @@ def fit_in_time(
         if not _is_useful(fitted):
             return best or _of_all_rows(fitted, rows, data)
         best = _of_all_rows(fitted, rows, data)
-        spent = time.time() - started - seconds_compiling(started)
-        timings.append((size, max(spent, tuning.SHORTEST_FIT_SECONDS)))
+        timings.append((size, max(seconds_since(started), tuning.SHORTEST_FIT_SECONDS)))
         size = _next_size(timings, len(order), seconds_left(clock))
     if best is not None and (size is None or seconds_left(clock) <= 0):
         return best

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmqp.model.voting import function_count
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.training.spec import Spec
 
@@ -27,7 +28,7 @@ def soft_functions(spec: Spec, data: TrainingSet) -> int:
     """The number of decision functions of a soft-margin SVM or SVR; 0 for any other kind."""
     if spec.kind not in ("SVM", "SVR") or spec.hard:
         return 0
-    return max(1, data.class_count * (data.class_count - 1) // 2)
+    return function_count(data.class_count)
 
 
 def training_set(spec: Spec, X: Rows, y: Array, sample_weight: Array) -> TrainingSet:
