@@ -72,7 +72,6 @@ PANEL_WRITE_ROWS = 16  # writing a panel costs as much as this many rows that re
 PANEL_GATHER_COST = 2**21  # rows that cost more to read are copied together once
 PANEL_CACHED_ENTRIES = 2**18  # of a table: scattered rows of a larger one miss the cache
 SCORED_VALUES = 2**21  # features of the rows in one task of a linear kernel's product
-GUIDE_DIFFICULTY = 1e4  # mean C·‖x‖², above which float32 misleads a linear SMO
 
 # Threads
 
@@ -118,9 +117,9 @@ SPREAD_SHARE = (0.1, 0.8)  # the least and the most of the violators that are no
 WORST_FREE_SHARE = 1 / 4  # of a block's free variables, where it cannot take them all
 COARSE_DEPTH = 1 / 8  # of the violation, left in a block while other rows will pull it away
 FINE_DEPTH = 1 / 200  # and when few others violate
-CROWD = 4096  # violators: so many take several rounds, and their typical pull is a safe guide
-CROWD_DEPTH = 1 / 3  # left in a block then; at a half, the rounds become too many
-CROWD_REACH = 2  # times the typical pull: of the rows that will move, one in 30 is farther
+MANY_VIOLATORS = 4096  # so many take several rounds, and their typical pull is a safe guide
+NOISY_DEPTH = 1 / 3  # left in a block then; at a half, the rounds become too many
+TYPICAL_REACH = 2  # times the typical pull: of the rows that will move, one in 30 is farther
 WEAK_PULL = 0.06  # of the violation: a row that pulls less would not move in such a block
 ROUND_OVERHEAD = 10**6  # kernel values that take as long as a round's Python
 TOLERANCE_SHARE = 0.6  # of the tolerance that an engine aims at, which often saves a round
@@ -128,9 +127,9 @@ PATIENCE = 12  # rounds in which the violation should halve
 SETTLED_VARIABLES = 64  # fewer changes of bound in that many rounds mean that the engine is stuck
 SHRINK_AFTER = 2  # rounds, before which the margin has not taken shape
 SHRINK_DISTANCE = 16  # times the tolerance: nearer than this, the end comes sooner without
-CROWD_DISTANCE = 4  # the same for a crowd, whose violation falls slowly
-SHRINK_VIOLATION = 1  # half that of a classifier at α = 0; above it, only a crowd is shrunk
-EARLY_SHRINK_DEPTH = 1 / 32  # of the violation, left in a shrunk crowd until the rest is looked at
+EARLY_SHRINK_DISTANCE = 4  # the same among many violators, for the violation then falls slowly
+SHRINK_VIOLATION = 1  # half that of a classifier at α = 0; above it, only many violators are shrunk
+EARLY_SHRINK_DEPTH = 1 / 32  # of the violation, left among those until the rest is looked at
 SHRINK_SHARE = 0.3  # of the variables: shrinking to more saves less than it costs
 RECOMPUTE_RATIO = 2  # how much more may have been added to g than it now holds
 GAP_SHARE = 1 / 2  # of a fit's time, that closes the duality gap; the rest lowers the violation
@@ -162,7 +161,7 @@ LOW_RANK_VALUES = 2**25  # and the most numbers in them
 POLISH_FREE = (2000, 500)  # variables, in a fit that is to be exact and in one that need not be
 POLISH_STEPS = (50, 4)  # a block of n gets a + b·n: each variable may meet a few bounds
 POLISH_FLOPS = 3e10  # about a second
-POLISH_STRIKES = 3  # refinements in a row that may fail to halve the residual
+STALLS = 3  # refinements, or a stack's rounds, that may come to nothing
 ROUNDING_CAUTION = 16  # our bound on the rounding in g is about this many times the real error
 LOCAL_ATTEMPTS = 8  # turns of SMO and the polish on an indefinite kernel
 POLISHED_SMO = 1 / 100  # of tol: a finer SMO leaves the polish fewer bounds to find
@@ -178,7 +177,7 @@ NU_PROGRESS = 1 / 2  # of the violation: if a finer tolerance leaves more, a thi
 
 # Stacks: small problems that one compiled call solves
 
-STACK_ROWS = (2000, 2000)  # the most in one problem, of a fit within tol and of an exact one
+STACK_ROWS = 2000  # the most in one problem
 SHARED_ROWS = 10_000  # the most in one K for all pairs of classes: beyond, its rows are too long
 STACK_ENTRIES = 2**17  # variables of all problems: more, and classes go in tiles
 TILE_CLASSES = 6  # in a tile of larger ones, so that a job's Python serves several pairs

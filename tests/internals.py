@@ -19,7 +19,7 @@ from svmqp.kernels.distances import SharedDistances
 from svmqp.kernels.moments import moments
 from svmqp.operators.cache import RowCache
 from svmqp.operators.cached import Cached, CachedFloat32
-from svmqp.operators.linear import ByFeatures, Guided
+from svmqp.operators.linear import Centred, InPlace
 from svmqp.operators.operator import Held
 from svmqp.operators.shared_rows import PADDING, SharedRows
 from svmqp.runtime.team import Team
@@ -30,7 +30,7 @@ __all__ = ["PADDING", "RowCache", "SharedRows", "Team"]
 
 # Numbers
 
-UNSTACKED = {"STACK_ROWS": (0, 0)}
+UNSTACKED = {"STACK_ROWS": 0}
 BLOCKS = UNSTACKED | {
     "HELD_VARIABLES": 0,
     "HELD_COST": 0,
@@ -68,7 +68,7 @@ GRADIENT_IN_PARTS = {"TASK_COST": (1, 1e6)}
 BRIEF_CONVEXITY_TEST = {"CONVEXITY_ROWS": (32, 32)}
 A_TENTH = {  # of each threshold of size
     "EXACT_ROWS": 200,
-    "STACK_ROWS": (200, 200),
+    "STACK_ROWS": 200,
     "HELD_VARIABLES": 51,
     "HELD_COST": 2**28 // 100,
     "LAZY_VARIABLES": 204,
@@ -81,7 +81,7 @@ A_TENTH = {  # of each threshold of size
 
 
 def stacked_up_to(rows):
-    return {"STACK_ROWS": (rows, rows)}
+    return {"STACK_ROWS": rows}
 
 
 def tune(patch, numbers):
@@ -110,7 +110,11 @@ def spy(patch, path):
 
 def only(engine):
     """No other engine may finish the work."""
-    return lambda patch: patch.setattr(plan, "engines", lambda point, run: iter([engine]))
+
+    def methods(point, run):
+        return [engine, *["densest rows", "last proof"] * point.problem.hard]
+
+    return lambda patch: patch.setattr(plan, "methods", methods)
 
 
 def stack_gives_up(patch):
@@ -137,11 +141,11 @@ class Route(NamedTuple):
         return "EXACT_ROWS" not in self.numbers
 
 
-STACK, SHRUNK = "solvers.stack.descend_stack", "solvers.iterate.Iterate.shrunk"
+STACK, SHRUNK = "solvers.stack.descend_stack", "solvers.iterate.Iterate.shrunk_to"
 CVXOPT, PRIMAL = "solvers.qp.minimise", "solvers.screening.primal"
 ROW_CACHE, PANELS = "operators.cache.RowCache.times", "kernels.panels.PanelGram.sweep"
 FLOAT32 = "operators.cached.CachedFloat32.error_bounds"
-FEATURES = "operators.linear.ByFeatures.scores"
+FEATURES = "operators.linear.Centred.scores"
 ROUGH_SMO = {"POLISHED_SMO": 100}  # which leaves the rest to the polish
 SCREENED = {"SCREENED_ROWS": 0, "SCREENING_SAMPLE": 2}
 
@@ -156,11 +160,11 @@ ROUTES = {
     "smo": Route(UNSTACKED, "operators.operator.Held.times", change=only("smo")),
     "smo in blocks": Route(BLOCKS | SMALL_TASKS, ROW_CACHE, change=only("smo")),
     "smo, linear": Route(BLOCKS, FEATURES, "linear", change=only("smo")),
-    "smo, guided": Route(BLOCKS | INEXACT, "operators.linear.Guided.rows", "linear", "smo"),
+    "smo within tol, linear": Route(BLOCKS | INEXACT, FEATURES, "linear", "smo"),
     "smo, laplacian": Route(BLOCKS, ROW_CACHE, "laplacian"),
     "smo, shrinking": Route(BLOCKS | SHRINKING, SHRUNK, change=only("smo")),
     "smo, shrinking, linear": Route(BLOCKS | SHRINKING, SHRUNK, "linear", "smo"),
-    "polish": Route(UNSTACKED | ROUGH_SMO, "solvers.solve._polished", change=only("smo")),
+    "polish": Route(UNSTACKED | ROUGH_SMO, "solvers.finishing.polished", change=only("smo")),
     "qp": Route({}, CVXOPT, solver="qp", change=only("qp")),
     "qp, linear": Route({}, CVXOPT, "linear", "qp", only("qp")),
     "qp in blocks": Route(BLOCKS, ROW_CACHE, solver="qp", change=only("qp")),
@@ -278,5 +282,6 @@ def operator(name, gram, row, team, budget=2**20):
     if name == "cached":
         kind = CachedFloat32 if gram.dtype == np.float32 else Cached
         return kind(RowCache(gram, budget, team), row)
-    K = ByFeatures(gram.take(row), team)
-    return K if name == "by features" else Guided.of(K)
+    if name == "in place":
+        return InPlace.of(gram.X, np.arange(len(gram)), row, 1, team)
+    return Centred(gram.take(row), team)

@@ -34,8 +34,8 @@ class SharedDistances:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.X, self.columns)
 
-    def gram(self, kernel: RBF, dtype: Any, team: Team) -> BlockGram | None:
-        """None if this precision is too coarse for this γ."""
+    def gram(self, kernel: Any, dtype: Any, team: Team) -> BlockGram | None:
+        """Of an RBF kernel. None if this precision is too coarse for this γ."""
         with self._lock:
             if dtype not in self._made:
                 exponent = _Exponent(1 / (self.columns.variance.sum() or 1))

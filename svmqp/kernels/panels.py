@@ -12,7 +12,7 @@ from scipy import sparse
 
 from svmqp import tuning
 from svmqp.kernels import panel_loops as loops
-from svmqp.kernels.functions import RBF, DotProductKernel, Kernel, Linear, Polynomial
+from svmqp.kernels.functions import RBF, DotProductKernel, Kernel, Polynomial
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.panel_loops import BATCH, EXPONENTIAL, LANES, Mixing, Table
 from svmqp.runtime.arrays import Array, Rows, dense, slices
@@ -36,7 +36,7 @@ def _degree(kernel: Kernel) -> int | None:
     """The kernel's outer function as the loops know it, if they do."""
     if isinstance(kernel, Polynomial):
         return kernel.degree if kernel.degree in (2, 3) else None
-    return {RBF: EXPONENTIAL, Linear: 1}.get(type(kernel))  # type: ignore[arg-type]
+    return EXPONENTIAL if type(kernel) is RBF else None
 
 
 def origin_for_panels(kernel: Kernel, X: Rows, room: float) -> Array | None:

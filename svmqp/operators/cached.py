@@ -65,20 +65,19 @@ class CachedFloat32(Cached):
 
     approximate = True
 
-    def exact(self) -> Operator:
-        return self._exact
-
     @lazy
-    def _exact(self) -> Operator:
+    def exact(self) -> Operator:
+        """The same K in float64."""
         gram = in_float64(self.gram, np.arange(len(self.gram)), self.team)
         return Cached(self.cache.hand_over(gram), self.row)
 
-    def error(self, beta: Array, mass: Any, w: Array | None) -> Array:
+    def error(self, beta: Array, mass: Any) -> Array:
         """Only a guess: independent errors in the entries add up as squares."""
         terms = self.magnitude * beta
         return self.magnitude * (EPS32 / 2 * float(terms @ terms) ** 0.5)
 
     def error_bounds(self, beta: Array, product: Array) -> Iterator[Array]:
+        """On the error of `product` = Kβ, from cheap to tight."""
         yield float32_bound(self.gram, self.magnitude, beta)
         if self._per_row(beta).any():
             yield self._audit(beta, product)

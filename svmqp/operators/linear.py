@@ -1,28 +1,66 @@
-"""The operator of the linear kernel, which needs no kernel rows."""
+"""The operators of the linear kernel. K = ZZᵀ, so Kβ = Zw with w = Zᵀβ, and K is never formed."""
 
-from typing import Any, Self
+from abc import abstractmethod
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from svmqp import tuning
-from svmqp.kernels.choice import keeps_its_digits
 from svmqp.kernels.dense import DenseGram
-from svmqp.kernels.panels import PanelGram, origin_for_panels
-from svmqp.operators.cached import OnDemand
-from svmqp.operators.operator import Costs, KernelRows, Operator, Plane, is_cheap
-from svmqp.runtime.arrays import EPS, Array, lazy, row_slices, slices
+from svmqp.operators.features import Features
+from svmqp.operators.operator import Costs, Operator, is_cheap
+from svmqp.runtime.arrays import (
+    EPS,
+    Array,
+    Rows,
+    as_float,
+    dense,
+    lazy,
+    row_slices,
+    slices,
+    take_columns,
+)
 from svmqp.runtime.team import Team
 
 
-class ByFeatures(Operator):
-    """K = ZZᵀ for the centred features Z, so Kβ = Zw with w = Zᵀβ."""
+class Plane(NamedTuple):
+    """A linear kernel's part of the decision, as w·x + offset in the caller's features."""
+
+    w: Array
+    offset: Any
+
+
+class ThroughW(Operator):
+    def times(self, step: Array, likely: Array | None = None) -> Array:
+        return self.scores(self.weights(step))
+
+    @abstractmethod
+    def weights(self, beta: Array) -> Array:
+        """w = Zᵀβ"""
+
+    @abstractmethod
+    def scores(self, w: Array) -> Array:
+        """Zw"""
+
+    @abstractmethod
+    def score_error(self, w: Array, mass: float) -> Array:
+        """The rounding in Zw, which is far less than in Kβ where the terms of w cancel."""
+
+    @abstractmethod
+    def features(self, variables: Array | slice) -> Array:
+        """Their rows of Z."""
+
+    @abstractmethod
+    def plane(self, w: Array) -> Plane: ...
+
+
+class Centred(ThroughW):
+    """Z is a dense copy of X less its mean, so that an offset in the data costs no digits."""
 
     def __init__(self, Z: DenseGram, team: Team) -> None:
         self.Z, self.team, self.magnitude, self.diagonal = Z, team, Z.magnitude, Z.diagonal
-        self.costs = Costs(row=Z.cost, row_length=len(Z), whole=is_cheap(len(Z), Z.cost))
-
-    def times(self, step: Array, likely: Array | None = None) -> Array:
-        return self.scores(self.weights(step))
+        self.costs = Costs(row=0, row_length=len(Z), whole=is_cheap(len(Z), Z.cost))
 
     def weights(self, beta: Array) -> Array:
         support, w = (beta != 0).nonzero()[0], np.zeros(self.Z.width)
@@ -34,32 +72,28 @@ class ByFeatures(Operator):
         parts = slices(len(self.Z), tuning.SCORED_VALUES // self.Z.cost)
         return np.concatenate(self.team.map(lambda rows: self.Z.prepared(rows) @ w, parts))
 
+    def score_error(self, w: Array, mass: float) -> Array:
+        mean, variance = (moment[self.Z.features] for moment in self.Z.moments)
+        terms = float((np.abs(mean) + 4 * np.sqrt(variance)) @ np.abs(w))
+        terms += EPS * mass * float(self.magnitude.max())  # in case w is 0
+        return np.full(len(self.Z), EPS * terms)
+
+    def features(self, variables: Array | slice) -> Array:
+        return self.Z.prepared(variables)
+
+    def plane(self, w: Array) -> Plane:
+        return plane_of(self.Z, w)
+
     def block(self, variables: Array) -> Operator:
         whole = len(variables) == len(self.Z)
-        return self if whole else ByFeatures(self.Z.take(variables), self.team)
+        return self if whole else Centred(self.Z.take(variables), self.team)
 
     @lazy
     def matrix(self) -> Array:
         return self.Z.matrix(self.team)
 
-    def error(self, beta: Array, mass: Any, w: Array | None) -> Array:
-        """That of Zw, which is far smaller than that of Kβ where the terms of w cancel."""
-        assert w is not None
-        mean, variance = (moment[self.Z.features] for moment in self.Z.moments)
-        terms = float((np.abs(mean) + 4 * np.sqrt(variance)) @ np.abs(w))
-        terms += EPS * mass * float(self.magnitude.max())  # in case w is 0
-        return np.full(len(beta), EPS * terms)
-
-    @property
-    def rank(self) -> int | None:
-        return None if self.Z.stored is None else self.Z.width
-
-    def features(self, variables: Array | slice) -> Array:
-        return self.Z.prepared(variables)
-
-    def plane(self, beta: Array, w: Array | None) -> Plane | None:
-        assert w is not None
-        return plane_of(self.Z, w)
+    def factor(self) -> Array | None:
+        return self.Z.stored
 
 
 def plane_of(Z: DenseGram, w: Array) -> Plane:
@@ -70,29 +104,55 @@ def plane_of(Z: DenseGram, w: Array) -> Plane:
     return Plane(w, -(w @ Z.origin))
 
 
-class Guided(ByFeatures):
-    """SMO gets float32 kernel rows on demand. Its steps only propose, so w and g stay exact."""
+class InPlace(ThroughW):
+    """Z is X itself, which is too wide or too sparse to copy. Variable i has its row `row[i]`."""
 
-    def __init__(self, Z: DenseGram, guide: PanelGram, team: Team) -> None:
-        super().__init__(Z, team)
-        self.guide = guide
-        whole = self.costs.whole or len(Z) <= min(guide.lazy_rows, tuning.LAZY_VARIABLES)
-        self.costs = self.costs._replace(whole=whole, lazy_rows=guide.lazy_rows)
+    def __init__(self, Z: Features, row: Array, columns: Rows | None = None) -> None:
+        """If Z has only some of the caller's features, `columns` is a sparse row of ones there."""
+        self.Z, self.row, self.columns = Z, row, columns
+        self.team, self.diagonal = Z.team, Z.squared_lengths[row]
+        self.magnitude = np.sqrt(self.diagonal)
+        self.costs = Costs(row=0, row_length=len(row), whole=len(row) <= tuning.HELD_VARIABLES)
 
     @classmethod
-    def of(cls, K: ByFeatures) -> Self | ByFeatures:
-        Z = K.Z
-        if Z.stored is None or not Z.width:
-            return K
-        origin = origin_for_panels(Z.kernel, Z.stored, Z.stored.nbytes)
-        guide = None if origin is None else PanelGram(Z.kernel, Z.stored, origin, K.team)
-        return cls(Z, guide, K.team) if guide and keeps_its_digits(guide) else K
+    def of(cls, X: Rows, rows: Array, row: Array, functions: int, team: Team) -> "InPlace":
+        """On X[rows]. If the fit's functions would have too many weights in all, each keeps only
+        those of the features that its rows have."""
+        if sparse.issparse(X) and functions * X.shape[1] > tuning.SPARSE_W_ENTRIES:
+            used = np.unique((X := X[rows]).indices)
+            columns = sparse.csr_array((np.ones(len(used)), used, [0, len(used)]), (1, X.shape[1]))
+            return cls(Features(take_columns(X, used), None, team), row, columns)
+        if 2 * len(rows) > X.shape[0]:
+            return cls(Features(X, None, team), rows[row])
+        return cls(Features(X[rows], None, team), row)
+
+    def weights(self, beta: Array) -> Array:
+        (support,) = (beta != 0).nonzero()
+        return self.Z.image(self.row[support], beta[support])[:-1]
+
+    def scores(self, w: Array) -> Array:
+        return self.Z.scores(self.row, np.append(w, 0.0)) if w.any() else np.zeros(len(self.row))
+
+    def score_error(self, w: Array, mass: float) -> Array:
+        terms = float(np.linalg.norm(w))
+        if EPS * terms * self.magnitude.max() <= tuning.SHARP_ERROR:
+            return EPS * self.magnitude * (terms + EPS * mass)  # the last in case w is 0
+        # ‖x‖‖w‖ is far too large where one feature dwarfs the rest.
+        squares = self.Z.outer_diagonal(self.row, np.ones(len(self.row)))[:-1]
+        return np.full(len(self.row), EPS * np.sqrt(squares) @ np.abs(w))
+
+    def features(self, variables: Array | slice) -> Array:
+        return dense(as_float(self.Z.X[self.row[variables]]))
+
+    def plane(self, w: Array) -> Plane:
+        if (ones := self.columns) is not None:
+            w = sparse.csr_array((w, ones.indices, ones.indptr), ones.shape)
+        return Plane(w, 0.0)
 
     def block(self, variables: Array) -> Operator:
-        whole = len(variables) == len(self.Z)
-        return (
-            self if whole else Guided(self.Z.take(variables), self.guide.take(variables), self.team)
-        )
+        return self if len(variables) == len(self.row) else InPlace(self.Z, self.row[variables])
 
-    def rows(self) -> KernelRows:
-        return OnDemand(self.guide, self.team).rows()
+    @lazy
+    def matrix(self) -> Array:
+        X = as_float(self.Z.X[self.row])
+        return np.ascontiguousarray(dense(X @ X.T))

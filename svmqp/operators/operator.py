@@ -7,14 +7,14 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.kernels.panels import PanelSource
-from svmqp.runtime.arrays import EPS, Array, lazy, submatrix
+from svmqp.runtime.arrays import EPS, Array, submatrix
 from svmqp.runtime.team import Team
 
 
 class Costs(NamedTuple):
     """What the loop needs to size its blocks."""
 
-    row: float  # of one row of K
+    row: float  # of computing one row of K; 0 if a product computes none
     row_length: int  # its distinct values
     whole: bool  # whether all of K costs less than the rounds that would spare us part of it
     lazy_rows: int = 0  # up to this size, SMO gets a block's rows as it needs them
@@ -28,13 +28,6 @@ class KernelRows(NamedTuple):
     slots: Array  # with one more entry: the last slot that was handed out
     source: PanelSource | None
     diagonal: Array
-
-
-class Plane(NamedTuple):
-    """A linear kernel's part of the decision, as w·x + offset in the caller's features."""
-
-    w: Array
-    offset: Any
 
 
 class Operator(ABC):
@@ -67,51 +60,15 @@ class Operator(ABC):
         K = self.matrix
         return KernelRows(K, np.arange(len(K) + 1), None, K.diagonal().copy())
 
-    def exact(self) -> "Operator":
-        """The same K in float64."""
-        return self
-
-    # Rounding
-
-    def error(self, beta: Array, mass: Any, w: Array | None) -> Array:
+    def error(self, beta: Array, mass: Any) -> Array:
         """How far rounding may have moved each entry of Kβ, where mass = Σ |β|·m."""
-        return self.float64_error(mass)
+        return float64_error(self.magnitude, mass)
 
-    def float64_error(self, mass: Any) -> Array:
-        """About eps·|K||β|: no method that works on K gets below it."""
-        return self.magnitude * (EPS * np.asarray(mass)[..., None])
+    def factor(self) -> Array | None:
+        """Z with K = ZZᵀ, by pivoted Cholesky; None if it would need too many columns.
 
-    def error_bounds(self, beta: Array, product: Array) -> Any:
-        """Of an approximate K: bounds on the error of `product` = Kβ, from cheap to tight."""
-        return ()
-
-    # Features: K = ZZᵀ
-
-    @property
-    def rank(self) -> int | None:
-        """The number of columns of Z, or None if that is too many to hold."""
-        return None if self._factor is None else self._factor.shape[1]
-
-    def features(self, variables: Array | slice) -> Array:
-        """Their rows of Z."""
-        assert self._factor is not None
-        return self._factor[variables]
-
-    def weights(self, beta: Array) -> Array | None:
-        """w = Zᵀβ, if Kβ is computed from it."""
-        return None
-
-    def scores(self, w: Array) -> Array:
-        """Zw, for a w from `weights`."""
-        raise NotImplementedError
-
-    def plane(self, beta: Array, w: Array | None) -> Plane | None:
-        """Of a linear kernel."""
-        return None
-
-    @lazy
-    def _factor(self) -> Array | None:
-        """By pivoted Cholesky. Polynomials in few variables, for one, have a low rank."""
+        Polynomials in few variables, for one, have a low rank.
+        """
         n, size = len(self.magnitude), np.square(self.magnitude)
         most = min(self.costs.row_length // 4, tuning.LOW_RANK, tuning.LOW_RANK_VALUES // n)
         Z, left = np.empty((most + 1, n)), self.diagonal.copy()  # the diagonal of K − ZZᵀ
@@ -129,12 +86,17 @@ class Operator(ABC):
         return None
 
 
+def float64_error(magnitude: Array, mass: Any) -> Array:
+    """About eps·|K||β|: no method that works on K gets below it."""
+    return magnitude * (EPS * np.asarray(mass)[..., None])
+
+
 class Held(Operator):
     """All of K as one matrix in memory."""
 
     def __init__(self, K: Array, magnitude: Array, team: Team) -> None:
         self.K, self.magnitude, self.diagonal, self.team = K, magnitude, K.diagonal(), team
-        self.costs = Costs(row=len(K), row_length=len(K), whole=True)
+        self.costs = Costs(row=0, row_length=len(K), whole=True)
         self.approximate = K.dtype != np.float64
 
     @property

@@ -12,8 +12,8 @@ from svmqp.kernels.functions import Linear
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import add_rows
 from svmqp.operators.cached import float32_bound
-from svmqp.operators.linear import plane_of
-from svmqp.operators.operator import Costs, Held, Operator, Plane
+from svmqp.operators.linear import Plane, plane_of
+from svmqp.operators.operator import Costs, Held, Operator
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.compiler import compiled, subroutine
 from svmqp.runtime.team import Team
@@ -101,12 +101,13 @@ class SharedRows(Operator):
             return Held(gram.matrix(self.team), gram.magnitude, self.team)
         return self.for_the_loop(gram, len(rows))
 
-    def error(self, beta: Array, mass: Any, w: Array | None) -> Array:
+    def error(self, beta: Array, mass: Any) -> Array:
         if self.approximate:
             return float32_bound(self.gram, self.magnitude, beta)
-        return self.float64_error(mass)
+        return super().error(beta, mass)
 
-    def plane(self, beta: Array, w: Array | None) -> Plane | None:
+    def plane(self, beta: Array) -> Plane | None:
+        """Of a linear kernel."""
         Z = self.gram
         if not (isinstance(Z, DenseGram) and isinstance(Z.kernel, Linear)):
             return None

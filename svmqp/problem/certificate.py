@@ -67,7 +67,7 @@ _TEXTS = {"status": "U10", "checked": "U9", "solver": "U16"}
 TABLE = np.dtype(
     [(field.name, _TEXTS.get(field.name, field.type)) for field in fields(Certificate)]
 )
-PROVEN = ("optimal", "stationary")
+PROVEN, LIMITS = ("optimal", "stationary"), ("max_iter", "time_limit")
 NOT_STARTED = np.array(("time_limit", -np.inf, np.inf, np.inf, np.inf, "no", 0, "", 0), TABLE)
 
 

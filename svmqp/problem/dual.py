@@ -42,6 +42,10 @@ class Problem:
         """Which variables lie strictly between their bounds."""
         return (beta > self.lower) & (beta < self.upper)
 
+    def capped(self, beta: Array) -> Array:
+        """Which are support vectors with α at its cap."""
+        return (np.abs(beta) == self.cap) & (beta != 0)
+
     def nearest_bound(self, beta: Array) -> Array:
         return np.where(np.abs(beta) > self.cap / 2, self.sign * self.cap, 0)
 

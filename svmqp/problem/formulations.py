@@ -12,7 +12,7 @@ from svmqp.runtime.arrays import Array
 
 
 class Formulation(ABC):
-    """Its model is f(x) = (Σ coefᵢ k(xᵢ, x) + intercept) / margin."""
+    """Its model is f(x) = (Σ coefᵢ k(xᵢ, x) + intercept) / scale."""
 
     variables_per_row: ClassVar[int] = 1
     sums_to_zero: ClassVar[bool] = True  # whether Σβ = 0
@@ -42,6 +42,23 @@ class Formulation(ABC):
 
     def margin(self, problem: Problem, b: list[Any]) -> Any:
         return 1.0
+
+    def scale(self, problem: Problem, b: list[Any]) -> Array:
+        """What f is divided by: the margin, unless a fit was stopped before it had one."""
+        margin = np.abs(self.margin(problem, b))
+        return np.asarray(margin + (margin == 0))
+
+    def decisions(self, problem: Problem, gradient: Array, b: list[Any]) -> Array:
+        """f(x) of each variable, held out or not: Kβ is t − g."""
+        f = problem.target - gradient + np.asarray(self.intercept(problem, b))[..., None]
+        return f / self.scale(problem, b)[..., None]
+
+    def slack(self, beta: Array, conditions: Conditions) -> Array:
+        """ξ of each row, before f is scaled. Only a row whose α is at its cap has any."""
+        problem = conditions.problem
+        b = problem.per_variable(self.group_intercepts(problem, conditions.intercepts))
+        shortfall = problem.sign * (conditions.gradient - b)
+        return self.per_row(np.maximum(shortfall, 0) * problem.capped(beta))
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,16 @@ class Conditions:
         """g − b = target − f(x), of each variable."""
         return self.gradient - self.problem.per_variable(self.intercepts)
 
+    @lazy
+    def reduced_costs(self) -> list[Array]:
+        """What a variable at a bound would lose by rising, and by falling. Below 0 it would gain,
+        and is a *violator*. They are ∞ for a free variable, and where a bound is in the way."""
+        b, free = self.problem.per_variable(self.intercepts), self.free.nonzero()[0]
+        costs = [b - self.rising, self.falling - b]
+        for cost in costs:
+            cost[free] = np.inf
+        return costs
+
     @property
     def shortfall(self) -> Array:
         """How far each row is inside its margin or outside its tube; for classes, 1 − y·f(x)."""

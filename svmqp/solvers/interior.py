@@ -34,61 +34,67 @@ def minimise(
     lie strictly inside the inequalities.
     """
     import cvxopt.solvers
+    from cvxopt import matrix
 
     P, q, G, h, A, b = matrices
-    G_transposed, (fewest, most) = G.T, tuning.QP_ITERATIONS
-    ratios: list[Array] = []  # slack / multiplier of each inequality, in the last two iterations
-
-    def kktsolver(W: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
-        # cvxopt takes this error as a reason to return what it has, which a few steps make usable.
-        if run.limit_reached() == "time_limit" and (run.iterations >= fewest or run.overdue()):
-            raise ArithmeticError
-        root = _view(W["d"]).copy()
-        ratio = root**2
-        run.iterations += bool(ratios) or start is not None  # else this call only finds a start
-        ratios[:] = [*ratios[-1:], ratio]
-        solve = factor(ratio)
-
-        def newton(x: Any, y: Any, z: Any) -> None:
-            x, y, z = _view(x), _view(y), _view(z)
-            x[:], y[:] = solve(x + G_transposed @ (z / ratio), y)
-            z[:] = (G @ x - z) / root
-
-        return newton
-
-    options = {
-        "show_progress": False,
-        "abstol": NO_ABSTOL,
-        "reltol": accuracy,
-        "feastol": accuracy,
-        "maxiters": max(1, run.steps_left(most)),
-    }
-    initial = None
-    if start is not None:  # equal products of slack and multiplier put it on the central path
-        slack = h - G @ start
-        values = {"x": start, "s": slack, "z": tuning.QP_START * start.mean() / slack}
-        initial = {name: cvxopt.matrix(value) for name, value in values.items()}
+    newton = _KKTSolver(G, factor, run, has_start=start is not None)
     try:
         result = cvxopt.solvers.qp(
             _operator(P, P),
-            cvxopt.matrix(q),
-            _operator(G, G_transposed),
-            cvxopt.matrix(h),
-            cvxopt.matrix(A),
-            cvxopt.matrix(b),
-            kktsolver=kktsolver,
-            options=options,
-            initvals=initial,
+            matrix(q),
+            _operator(G, newton.G_transposed),
+            matrix(h),
+            matrix(A),
+            matrix(b),
+            kktsolver=newton,
+            options=_options(accuracy, run),
+            initvals=None if start is None else _on_central_path(start, h - G @ start, matrix),
         )
     except (ArithmeticError, ValueError):
         return None
-    ratios = ratios or [np.ones(len(h))]
     x, s, z = (_view(result[name]).copy() for name in "xsz")
     if not (np.isfinite(x).all() and np.isfinite(z).all()):
         return None
     # Towards the optimum slack / multiplier goes to 0 for a tight inequality and to ∞ for a
     # loose one. Its trend tells them apart whatever the units; a fixed cut-off would not.
-    return Optimum(x, z, tight=s / z < ratios[0])
+    return Optimum(x, z, tight=s / z < (newton.ratios[0] if newton.ratios else 1))
+
+
+def _options(accuracy: float, run: Run) -> dict[str, Any]:
+    most = max(1, run.steps_left(tuning.QP_ITERATIONS[1]))
+    tolerances = {"abstol": NO_ABSTOL, "reltol": accuracy, "feastol": accuracy}
+    return tolerances | {"maxiters": most, "show_progress": False}
+
+
+def _on_central_path(x: Array, slack: Array, matrix: Any) -> dict[str, Any]:
+    """That is where all products of a slack and its multiplier are equal."""
+    return {"x": matrix(x), "s": matrix(slack), "z": matrix(tuning.QP_START * x.mean() / slack)}
+
+
+class _KKTSolver:
+    """cvxopt calls it once in each iteration, for a function that solves the Newton system."""
+
+    def __init__(self, G: Any, factor: Factor, run: Run, has_start: bool) -> None:
+        self.G, self.G_transposed, self.factor, self.run = G, G.T, factor, run
+        self.has_start = has_start  # if not, the first call only finds one
+        self.ratios: list[Array] = []  # slack / multiplier of each inequality, in the last two
+
+    def __call__(self, W: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
+        run, usable = self.run, self.run.iterations >= tuning.QP_ITERATIONS[0]
+        if run.limit_reached() == "time_limit" and (usable or run.overdue()):
+            raise ArithmeticError  # which cvxopt takes as a reason to return what it has
+        root = _view(W["d"]).copy()
+        ratio = root**2
+        run.iterations += self.has_start
+        self.has_start, self.ratios = True, [*self.ratios[-1:], ratio]
+        solve = self.factor(ratio)
+
+        def newton(x: Any, y: Any, z: Any) -> None:
+            x, y, z = _view(x), _view(y), _view(z)
+            x[:], y[:] = solve(x + self.G_transposed @ (z / ratio), y)
+            z[:] = (self.G @ x - z) / root
+
+        return newton
 
 
 def cholesky(matrix: Array, diagonal: Any, rounding: Array, space: Array | None = None) -> Product:

@@ -1,13 +1,14 @@
-"""A feasible β together with its gradient g = t − Kβ."""
+"""A feasible β together with its gradient g = t − Kβ, and the rounding in that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from operator import attrgetter
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from svmqp import tuning
-from svmqp.operators.operator import Operator
+from svmqp.operators.linear import Plane
+from svmqp.operators.operator import Operator, float64_error
 from svmqp.problem.certificate import dual_objective, primal_objective, squared_norm
 from svmqp.problem.dual import Problem
 from svmqp.problem.optimality import Conditions
@@ -22,38 +23,35 @@ class Iterate:
     K: Operator
     beta: Array
     gradient: Array
-    # A linear kernel's w is carried along, and not rebuilt as Zᵀβ: with large features that sum
-    # cancels most of its digits, and a step too small to show in β still shows in w.
-    w: Array | None = None
-    fixed_mass: float = 0.0  # in part of a problem: the `mass` of the variables that are left out
+    w: Any = None  # see `LinearIterate`
+    shrunk: bool = False  # whether it is part of a problem whose other variables are held fixed
+    fixed_mass: float = 0.0  # the `mass` of those
     moved_mass: Any = 0.0  # that of the steps since g was computed from scratch
     known_error: Array | None = None  # `error`, if it was measured or inherited
 
-    @classmethod
-    def at_zero(cls, problem: Problem, K: Operator) -> "Iterate":
-        beta = np.zeros(problem.cap.shape)
-        return cls(problem, K, beta, problem.target + beta, K.weights(beta))
+    checked: ClassVar[str] = "all rows"  # as the certificate says it
 
-    def but(self, **changes: Any) -> "Iterate":
+    @classmethod
+    def at_zero(cls, problem: Problem, K: Operator) -> Self:
+        beta = np.zeros(problem.cap.shape)
+        return cls(problem, K, beta, problem.target + beta)
+
+    def but(self, **changes: Any) -> Self:
         """`dataclasses.replace`, at a fraction of its cost."""
-        twin = object.__new__(Iterate)
+        twin = object.__new__(type(self))
         vars(twin).update(zip(_FIELDS, _values(self), strict=True), **changes)
         return twin
 
     # Moving
 
-    def moved(self, beta: Array, w: Array | None = None, K: Operator | None = None) -> "Iterate":
-        """At another β. `w` is its w, if that is known better than by Zᵀβ; `K` may stand in for
-        our own, if it has the rows at hand."""
-        step, K = beta - self.beta, K or self.K
-        if self.w is not None:
-            w = self.w + K.weights(step) if w is None else w
-            return self.but(beta=beta, gradient=self.problem.target - K.scores(w), w=w)
-        gradient = self.gradient - K.times(step, self.problem.free(beta))
+    def moved(self, beta: Array, w: Array | None = None, K: Operator | None = None) -> Self:
+        """At another β. `K` may stand in for our own, if it has the rows at hand."""
+        step = beta - self.beta
+        gradient = self.gradient - (K or self.K).times(step, self.problem.free(beta))
         moved_mass = np.hypot(self.moved_mass, np.vecdot(self.K.magnitude, np.abs(step)))
         return self.but(beta=beta, gradient=gradient, moved_mass=moved_mass)
 
-    def guessed(self, beta: Array, gradient: Array) -> "Iterate":
+    def guessed(self, beta: Array, gradient: Array) -> Self:
         """At a β whose g there was no time to compute: good for an intercept, but no proof."""
         return self.but(beta=beta, gradient=gradient, known_error=np.full(len(beta), np.inf))
 
@@ -62,54 +60,58 @@ class Iterate:
         beta[variables] = values
         return beta
 
-    def recomputed(self) -> "Iterate":
-        """With g from scratch, which drops the rounding that the moves have piled up."""
-        fresh = Iterate.at_zero(self.problem, self.K).moved(self.beta)
+    def refreshed(self) -> Self:
+        """With g from scratch, if the moves have left more rounding in it than `error` allows."""
+        if self.shrunk or not self.moved_mass > tuning.RECOMPUTE_RATIO * self.mass:
+            return self
+        fresh = self.at_zero(self.problem, self.K).moved(self.beta)
         return fresh.but(moved_mass=0.0, known_error=self.known_error)
 
-    def refreshed(self) -> "Iterate":
-        """Recomputed, if the moves have left more rounding in g than `error` allows for."""
-        return self.recomputed() if self.moved_mass > tuning.RECOMPUTE_RATIO * self.mass else self
+    def of_beta_alone(self) -> Self:
+        """Without anything that is known beyond β."""
+        return self
 
-    def carried_to(self, problem: Problem, growth: float = 1.0) -> "Iterate":
+    def carried_to(self, problem: Problem, growth: float = 1.0) -> Self:
         """A start for the same rows with other caps, which have mostly grown by `growth`."""
         start, wanted = self.but(problem=problem, known_error=None), self.beta
         if growth != 1:
             # Where most support vectors are at their caps, scaling β keeps them there, and costs
             # no kernel value.
-            capped = (np.abs(self.beta) == self.problem.cap) & (self.beta != 0)
+            capped = self.problem.capped(self.beta)
             scales = 2 * capped.sum(axis=-1) > (self.beta != 0).sum(axis=-1)
-            factor, target = np.where(scales, growth, 1.0), problem.target
-            # The rounding in g grows too, and that includes the last digit of the target.
-            of_target = scales * np.abs(target).max() / (self.K.magnitude.max() or 1)
-            start = start.but(
-                beta=factor[..., None] * self.beta,
-                gradient=self.gradient - (factor[..., None] - 1) * (target - self.gradient),
-                w=None if self.w is None else factor * self.w,
-                moved_mass=factor * np.hypot(self.moved_mass, of_target),
-            )
+            start = start._scaled(np.where(scales, growth, 1.0))
             wanted = np.where(capped & scales[..., None], problem.sign * problem.cap, start.beta)
         return start.moved(problem.feasible(wanted))
 
+    def _scaled(self, factor: Array) -> Self:
+        target = self.problem.target
+        # The rounding in g grows too, and that includes the last digit of the target.
+        of_target = (factor != 1) * np.abs(target).max() / (self.K.magnitude.max() or 1)
+        return self.but(
+            beta=factor[..., None] * self.beta,
+            gradient=self.gradient - (factor[..., None] - 1) * (target - self.gradient),
+            moved_mass=factor * np.hypot(self.moved_mass, of_target),
+        )
+
     # Parts
 
-    def block(self, variables: Array) -> "Iterate":
+    def block(self, variables: Array) -> Self:
         """The problem in a few variables, with the others held fixed, for an engine."""
-        return self._part(variables, self.K.block(variables), None)
+        return self._part(variables, self.K.block(variables))
 
-    def shrunk(self, variables: Array) -> "Iterate":
+    def shrunk_to(self, variables: Array) -> Self:
         """The same in any number of variables, for the loop."""
-        error = self.error[variables] if self.w is None else None
-        return self._part(variables, self.K.take(variables), error)
+        part = self._part(variables, self.K.take(variables))
+        return part.but(shrunk=True, known_error=self.error[variables])
 
-    def _part(self, variables: Array, K: Operator, error: Array | None) -> "Iterate":
+    def _part(self, variables: Array, K: Operator) -> Self:
         if len(variables) == len(self.beta):
-            return self if K is self.K else self.but(K=K, known_error=error)
+            return self if K is self.K else self.but(K=K, known_error=None)
         beta = self.beta[variables]
         ends = variables.searchsorted([[group.start, group.stop] for group in self.problem.groups])
         problem = self.problem.part(variables, [beta[a:b].sum() for a, b in ends.tolist()])
         fixed_mass = max(0.0, self.mass - K.magnitude @ np.abs(beta))
-        return Iterate(problem, K, beta, self.gradient[variables], self.w, fixed_mass, 0.0, error)
+        return type(self)(problem, K, beta, self.gradient[variables], self.w, False, fixed_mass)
 
     # How good it is
 
@@ -122,18 +124,42 @@ class Iterate:
         return self.conditions.violation
 
     @lazy
-    def slacks(self) -> list[Array]:
-        """How far a variable at a bound is from wanting to rise, and to fall; below 0, it does."""
-        conditions = self.conditions
-        b, free = self.problem.per_variable(conditions.intercepts), conditions.free.nonzero()[0]
-        slacks = [b - conditions.rising, conditions.falling - b]
-        for slack in slacks:
-            slack[free] = np.inf
-        return slacks
+    def squared_norm(self) -> Any:
+        """‖w‖²"""
+        return squared_norm(self.beta, self.conditions)
 
-    @property
-    def is_guess(self) -> bool:
-        return self.known_error is not None and self.known_error.flat[0] == np.inf
+    def objectives(self) -> tuple[Any, Any]:
+        """The dual's and the primal's."""
+        dual = dual_objective(self.problem, self.beta, self.squared_norm)
+        return dual, primal_objective(self.conditions, self.squared_norm)
+
+    def plane(self) -> Plane | None:
+        """Of a linear kernel."""
+        return None
+
+    def tolerance(self, tol: float) -> Any:
+        """`tol`, or less where the decisions span less than 1, as with a tiny C, nu or unit."""
+        if self.shrunk or (self.beta.ndim == 1 and self.violation >= 1):
+            return tol
+        span = np.ptp(self.problem.target - self.gradient, axis=-1)
+        return tol * np.minimum(1.0, np.maximum(span, self.violation))
+
+    def has_converged(self, tol: float) -> bool:
+        """Whether it is optimal within `tol`, or as nearly as rounding lets anyone tell."""
+        tolerance, doubt = self.tolerance(tol), 2 * self.error.max()
+        if abs(self.violation - tolerance) > doubt:
+            return self.violation < tolerance
+        return doubt < np.inf and (self.worst_violation <= tolerance or self.least_violation <= 0)
+
+    def is_proven(self, tol: float) -> Any:
+        """Whether the violation is within `tol` even if rounding did its worst."""
+        return self.worst_violation <= tol
+
+    def faults(self, tol: float) -> tuple[Any, ...]:
+        """Of two iterates, the better has the smaller."""
+        return (self.worst_violation,)
+
+    # Rounding
 
     @lazy
     def mass(self) -> Any:
@@ -145,12 +171,19 @@ class Iterate:
         """How far rounding may have moved each g."""
         if self.known_error is not None:
             return self.known_error
-        return self.K.error(self.beta, self.mass, self.w) + 4 * EPS * np.abs(self.problem.target)
+        return self._product_error() + 4 * EPS * np.abs(self.problem.target)
+
+    def _product_error(self) -> Array:
+        return self.K.error(self.beta, self.mass)
 
     @property
     def kernel_error(self) -> Array:
         """The same for any method that computes g from K in float64."""
-        return self.K.float64_error(self.mass) + 4 * EPS * np.abs(self.problem.target)
+        return float64_error(self.K.magnitude, self.mass) + 4 * EPS * np.abs(self.problem.target)
+
+    @property
+    def is_guess(self) -> bool:
+        return self.known_error is not None and self.known_error.flat[0] == np.inf
 
     @lazy
     def worst_violation(self) -> Any:
@@ -161,39 +194,24 @@ class Iterate:
     def least_violation(self) -> Any:
         return self.conditions.violation_with(-self.error)
 
-    def tolerance(self, tol: float) -> Any:
-        """`tol`, or less where the decisions span less than 1, as with a tiny C, nu or unit."""
-        if self.beta.ndim == 1 and self.violation >= 1:
-            return tol
-        span = np.ptp(self.problem.target - self.gradient, axis=-1)
-        return tol * np.minimum(1.0, np.maximum(span, self.violation))
+    def norm_is_noise(self) -> bool:
+        """Whether ‖w‖² is surely less than its own rounding."""
+        rounding = np.vecdot(np.abs(self.beta), self.kernel_error) / tuning.ROUNDING_CAUTION
+        return bool(np.any(self.squared_norm < rounding))
 
-    def is_proven(self, tol: float) -> Any:
-        """Whether the violation is within `tol` even if rounding did its worst."""
-        return self.worst_violation <= tol if self.is_consistent(tol) else False
-
-    @lazy
-    def drift(self) -> float:
-        """‖w − Zᵀβ‖, which the last of the optimality conditions wants to be 0."""
-        return 0.0 if self.w is None else float(np.linalg.norm(self.w - self.K.weights(self.beta)))
-
-    def is_consistent(self, tol: float) -> bool:
-        """A drift shifts g, and adds half its square to the duality gap. One must be within tol."""
-        if not self.drift or self.drift * self.K.magnitude.max() <= tol:
-            return True
-        return self.drift**2 <= tol**2 * abs(self.objectives()[0])
-
-    @lazy
-    def squared_norm(self) -> Any:
-        return squared_norm(self.beta, self.conditions) if self.w is None else self.w @ self.w
-
-    def objectives(self) -> tuple[Any, Any]:
-        """The dual's, of β, and the primal's, of w."""
-        of_beta = self.K.weights(self.beta)
-        norm = self.squared_norm if of_beta is None else of_beta @ of_beta
-        dual = dual_objective(self.problem, self.beta, norm)
-        return dual, primal_objective(self.conditions, self.squared_norm)
+    def sharper_features(self, variables: Array) -> Array | None:
+        """Their rows of a Z with K = ZZᵀ, if that has digits which K has lost."""
+        return None
 
 
-_FIELDS = tuple(Iterate.__dataclass_fields__)
+_FIELDS = tuple(field.name for field in fields(Iterate))
 _values = attrgetter(*_FIELDS)
+
+
+class Float32Iterate(Iterate):
+    """Its `error` is only a guess until `float32.py` has measured it."""
+
+    checked = "estimated"
+
+    def norm_is_noise(self) -> bool:
+        return False

@@ -5,65 +5,50 @@ import numpy as np
 from svmqp import tuning
 from svmqp.runtime.arrays import TINY, Array
 from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.nu_margin import require_some_margin
 from svmqp.solvers.run import Answer, Engine, Run
-from svmqp.solvers.separability import require_nu_margin, require_separable
+from svmqp.solvers.separability import require_separable
 from svmqp.solvers.working_set import WorkingSet
 
 
-def descend(
-    point: Iterate, engine: Engine, tol: float, run: Run, shrunk: bool = False
-) -> tuple[Iterate, bool]:
-    """Move until the point is optimal within `tol`, or as nearly as rounding allows.
-
-    Also returns whether it got there, and was not stopped by a limit or the engine's failure.
-    """
-    working_set, setbacks = WorkingSet(point, engine), 0
+def descend(point: Iterate, engine: Engine, tol: float, run: Run) -> Iterate:
+    """Move until the point is optimal within `tol`, the engine is stuck, or a limit is reached."""
+    working_set = WorkingSet(point, engine)
     while True:
         # 1. Test optimality.
-        point = point if shrunk else point.refreshed()
-        tolerance = tol if shrunk else point.tolerance(tol)
-        run.record(point.violation, point.beta)
-        if not shrunk:
-            run.whole = point  # from which progress tells the time that is left
-        if _has_converged(point, tolerance):
-            return point, True
-        if run.goal.margin and run.goal.definite and not shrunk:
-            require_nu_margin(point)
-        stuck = working_set.is_stuck(point) or setbacks >= engine.attempts
-        # Even a run that is out of time gets one round, so that its model is usable.
-        if stuck or (run.limit_reached() and (run.iterations or run.overdue())):
-            return point, False
-        noise = float(point.error.min())
-        tolerance = max(tuning.TOLERANCE_SHARE * tolerance - 2 * noise, noise / 2, TINY)
+        point = point.refreshed()
+        run.arrive(point)
+        if point.has_converged(tol):
+            return point
+        require_some_margin(point, run.goal)
+        if working_set.is_stuck(point) or run.must_stop():
+            return point
 
-        # Shrinking: where most variables look settled, their g can wait for the others.
-        if shrinking := working_set.unsettled(point, tolerance):
-            variables, tolerance = shrinking
-            part, converged = descend(point.shrunk(variables), engine, tolerance, run, shrunk=True)
-            point = _unshrunk(point, variables, part, run)
-            setbacks += 0 if converged else engine.attempts
+        # 2. Choose a block or, if most variables look settled, go on without those for a while.
+        aim = _aim(point, tol)
+        if unsettled := working_set.unsettled(point, aim):
+            point = _by_shrinking(point, *unsettled, working_set, run)
             continue
-
-        # 2. Choose a block, and 3. solve it.
         variables, depth = working_set.choose(point)
         block, before = point.block(variables), run.iterations
-        tolerance = max(depth * block.violation, tolerance)
-        answer = engine.solve(block, tolerance, working_set.budget, run)
-        setback = working_set.learn(point, block, answer, run.iterations - before)
-        if setback and point.problem.hard and not run.limit_reached():
+
+        # 3. Solve it.
+        answer = engine.solve(block, max(depth * block.violation, aim), working_set.budget, run)
+        failed = working_set.learn(point, block, answer, run.iterations - before)
+        if failed and point.problem.hard and not run.limit_reached():
             require_separable(block)
 
         # 4. Update the gradient.
-        better = _improved(point, variables, block, answer)
-        setbacks += setback if better else engine.attempts
-        point = better or point
+        if improved := _improved(point, variables, block, answer):
+            point = improved
+        else:
+            working_set.give_up()
 
 
-def _has_converged(point: Iterate, tolerance: float) -> bool:
-    doubt = 2 * point.error.max()
-    if abs(point.violation - tolerance) > doubt:
-        return point.violation < tolerance
-    return doubt < np.inf and (point.worst_violation <= tolerance or point.least_violation <= 0)
+def _aim(point: Iterate, tol: float) -> float:
+    """The violation that an engine may leave: within the tolerance, but not within rounding."""
+    noise = float(point.error.min())
+    return max(tuning.TOLERANCE_SHARE * point.tolerance(tol) - 2 * noise, noise / 2, TINY)
 
 
 def _improved(point: Iterate, variables: Array, block: Iterate, answer: Answer) -> Iterate | None:
@@ -72,13 +57,17 @@ def _improved(point: Iterate, variables: Array, block: Iterate, answer: Answer) 
     new = point.moved(point.beta_with(variables, answer.beta), answer.w, block.K if whole else None)
     # For a quadratic, the gain is the step times the mean of the two gradients.
     slope = block.conditions.residual + (new.gradient[variables] - block.gradient) / 2
-    return (
-        new if (answer.beta - block.beta) @ slope > 0 or new.violation < point.violation else None
-    )
+    gain = (answer.beta - block.beta) @ slope
+    return new if gain > 0 or new.violation < point.violation else None
 
 
-def _unshrunk(point: Iterate, variables: Array, part: Iterate, run: Run) -> Iterate:
-    """The whole point, after these variables have moved to where `part` has them."""
+def _by_shrinking(
+    point: Iterate, variables: Array, tol: float, working_set: WorkingSet, run: Run
+) -> Iterate:
+    """Solve for these variables alone, and only then update the g of the others."""
+    part = descend(point.shrunk_to(variables), working_set.engine, tol, run)
+    if not part.has_converged(tol):
+        working_set.give_up()
     moved = move_in_time(point, point.beta_with(variables, part.beta), run, part.w)
     if not (moved.is_guess or part.is_guess):
         return moved
@@ -93,7 +82,7 @@ def move_in_time(point: Iterate, beta: Array, run: Run, w: Array | None = None) 
     The step is taken in interleaved parts. If time runs out, those that were taken stand for the
     rest, and g is a guess.
     """
-    if run.seconds_left() == np.inf or point.w is not None or beta.ndim > 1:
+    if run.seconds_left() == np.inf or beta.ndim > 1:
         return point.moved(beta, w)
     # A row's two variables in a regression may cancel, so they go in the same part.
     moves = np.bincount(point.problem.row, beta - point.beta) != 0

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from math import isqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,18 @@ from svmqp.kernels.choice import exact_gram, float32_gram
 from svmqp.kernels.convexity import is_convex
 from svmqp.kernels.dense import DenseGram
 from svmqp.kernels.distances import SharedDistances
-from svmqp.kernels.functions import RBF, Kernel, Linear, Precomputed
+from svmqp.kernels.functions import Kernel, Linear, Precomputed, UserKernel
 from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import COMPILED, NUMPYS
 from svmqp.kernels.moments import Moments, is_large_sparse, is_wide
 from svmqp.operators.cache import RowCache
 from svmqp.operators.cached import Cached, CachedFloat32, WithFarRows
 from svmqp.operators.features import Features
-from svmqp.operators.in_place import InPlace
-from svmqp.operators.linear import ByFeatures, Guided
+from svmqp.operators.linear import Centred, InPlace, ThroughW
 from svmqp.operators.operator import Held, Operator, is_cheap
 from svmqp.operators.sharded import Shards
 from svmqp.operators.shared_rows import SharedRows
+from svmqp.problem.dual import Problem
 from svmqp.problem.losses import LinearProblem
 from svmqp.runtime.arrays import Array, Rows, is_unscaled, lazy, submatrix
 from svmqp.runtime.compiler import COMPILING
@@ -33,25 +33,28 @@ from svmqp.runtime.fan_out import cluster, slots
 from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.team import Team
 from svmqp.solvers.descent import Descent
-from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.iterate import Float32Iterate, Iterate
 from svmqp.solvers.lasso import Lasso
+from svmqp.solvers.linear_iterate import LinearIterate
 from svmqp.solvers.newton import FactorisedNewton, Newton
 from svmqp.solvers.run import Run
 
 
-def is_exact(rows: int) -> bool:
-    """Whether a fit on this many rows goes on to the exact optimum."""
-    return rows <= tuning.EXACT_ROWS
-
-
-def goes_through_w(kernel: Kernel, X: Rows, solver: str, functions: int) -> bool:
-    """Whether a soft-margin SVM or SVR leaves its large problems to the loop for linear ones."""
-    if not (isinstance(kernel, Linear) and functions):
+def stays_in_place(X: Rows, solver: str, functions: int) -> bool:
+    """Whether so many `linear_functions` are found on X as it lies, and through w alone."""
+    if not functions:
         return False
     suits = solver == "auto" and functions * X.shape[1] <= tuning.SPARSE_W_ENTRIES
     if is_wide(X) or X.shape[1] > tuning.PRIMAL_FEATURES:
         return suits or is_unscaled(X)  # then no engine that works on K can succeed
     return suits and is_large_sparse(X) and not is_unscaled(X)  # which needs centring
+
+
+class Search(NamedTuple):
+    """Of a cross-validation, where so many fits use K that it pays to hold more of it."""
+
+    cache_share: float  # that one gamma may take
+    distances: SharedDistances | None
 
 
 @dataclass
@@ -65,11 +68,10 @@ class Plan:
     solver: str
     centre_linear: bool
     cache_size: float | str
-    cache_share: float = 1.0  # that each problem may take
-    searching: bool = False  # whether so many fits will use K that it pays to hold more of it
-    distances: SharedDistances | None = None
-    soft_functions: int = 0  # how many the fit has, if they are those of a soft-margin SVM or SVR
-    _grams: dict[str, Gram] = field(default_factory=dict)
+    linear_functions: int  # how many the fit has, if it is a linear soft-margin SVM or SVR
+    search: Search | None = None
+    at_once: int = 1  # problems that are solved side by side, and so share the cache
+    _grams: dict[Any, Gram | None] = field(default_factory=dict)
     _shards: Shards | None = None
     _lock: Any = field(default_factory=threading.RLock)
 
@@ -79,51 +81,61 @@ class Plan:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__init__(**state)  # type: ignore[misc]
 
+    @property
+    def small(self) -> bool:
+        return len(self.rows) <= tuning.EXACT_ROWS
+
+    @property
+    def exact(self) -> bool:
+        """Whether the fit goes on past `tol`, to the optimum itself."""
+        return self.small and not self.search
+
     @lazy
     def in_place(self) -> bool:
-        return goes_through_w(self.kernel, self.X, self.solver, self.soft_functions)
+        return stays_in_place(self.X, self.solver, self.linear_functions)
 
     @property
     def budget(self) -> int:
         """Bytes for kernel values. "auto" means something else on each worker of a cluster."""
-        return int(cache_bytes(self.cache_size) * self.cache_share)
+        share = self.search.cache_share if self.search else 1 / self.at_once
+        return int(cache_bytes(self.cache_size) * share)
 
     def stack_limits(self, variables_per_row: int) -> tuple[int, int]:
         """The most rows of a problem that goes to the compiled solver of small ones, and the most
         of a K that all pairs of classes share."""
         if self.solver == "qp" or (self.in_place and is_unscaled(self.X)):
             return 0, 0
-        if is_exact(len(self.rows)) and not self.searching:
-            return tuning.STACK_ROWS[1], tuning.EXACT_ROWS
-        if self.searching:  # in float64, with as much again for the rows that are held out
+        if self.search:  # in float64, with as much again for the rows that are held out
             dear = self.X.shape[-1] > tuning.SEARCH_CHEAP_FEATURES
             most = min(tuning.SEARCH_VARIABLES[dear] // variables_per_row, isqrt(self.budget // 16))
             return most, most
-        return tuning.STACK_ROWS[0], min(tuning.SHARED_ROWS, isqrt(self.budget // 8))
+        if isinstance(self.kernel, UserKernel) and cluster():
+            return tuning.STACK_ROWS, 0  # only it can make so few rows worth sending to workers
+        if self.exact:
+            return tuning.STACK_ROWS, tuning.EXACT_ROWS
+        return tuning.STACK_ROWS, min(tuning.SHARED_ROWS, isqrt(self.budget // 8))
 
     def gram(self, team: Team, stacked: bool) -> Gram:
         """Of all rows. A large fit starts in float32, where that is faster and precise enough."""
-        exact = self.solver == "qp" or is_exact(len(self.rows)) or (stacked and self.searching)
-        form = "float64" if exact else "float32"
+        fine = self.solver == "qp" or self.small or (stacked and self.search)
         with self._lock:
-            for attempt in form, "float64":
-                if gram := self._grams.get(attempt) or self._make_gram(attempt, team):
+            for dtype in [np.float64] if fine else [np.float32, np.float64]:
+                if dtype not in self._grams:
+                    self._grams[dtype] = self._make_gram(dtype, team)
+                if gram := self._grams[dtype]:
                     break
-            assert gram is not None
-            # A small "qp" fit compiles nothing.
-            plain = not COMPILING or (self.solver == "qp" and is_exact(len(self.rows)))
-            gram.maths = NUMPYS if plain else COMPILED
-            self._grams[form] = self._grams[attempt] = gram
+        assert gram is not None
+        compiles = COMPILING and not (self.solver == "qp" and self.small)
+        gram.maths = COMPILED if compiles else NUMPYS
         return gram
 
-    def _make_gram(self, form: str, team: Team) -> Gram | None:
-        if self.distances is not None and isinstance(self.kernel, RBF) and not current_device():
-            dtype = np.float64 if form == "float64" else np.float32
-            if gram := self.distances.gram(self.kernel, dtype, team):
-                return gram
+    def _make_gram(self, dtype: Any, team: Team) -> Gram | None:
+        distances = self.search.distances if self.search and not current_device() else None
+        if distances and (gram := distances.gram(self.kernel, dtype, team)):
+            return gram
         given = self.kernel, self.X, team, self.columns
         room = tuning.PREPARED_BYTES + cache_bytes(self.cache_size) // 4
-        if form == "float64":
+        if dtype is np.float64:
             return exact_gram(*given, centre_linear=self.centre_linear, room=room)
         return float32_gram(*given, room)
 
@@ -154,7 +166,7 @@ class Plan:
     def operator(self, rows: Array, column: Array, stacked: bool, team: Team) -> Operator:
         """K of the problems whose variables have these places among these rows."""
         if self.in_place and not stacked:
-            return InPlace.of(self.X, rows, column, self.soft_functions, team)
+            return InPlace.of(self.X, rows, column, self.linear_functions, team)
         gram = self.gram(team, stacked)
         if len(rows) < len(gram) or np.count_nonzero(rows[1:] < rows[:-1]):
             gram = gram.take(rows)
@@ -174,7 +186,7 @@ def operator_for(
     """K for the loop, on variables that go through the rows of `gram` once or twice."""
     row, twice = np.arange(variables) % len(gram), variables > len(gram)
     if isinstance(gram, DenseGram) and isinstance(gram.kernel, Linear):
-        return ByFeatures(gram.take(row) if twice else gram, team)
+        return Centred(gram.take(row) if twice else gram, team)
     if gram.dtype == np.float32:
         kind = WithFarRows if WithFarRows.suits(gram) else CachedFloat32
         return kind(cache(gram, budget, team), row)
@@ -184,50 +196,62 @@ def operator_for(
     return Cached(cache(gram, budget, team), row)
 
 
-def engines(point: Iterate, run: Run) -> Iterator[str]:
-    """The engine to start with, and those that take over until one answer is proven."""
-    solver, n = run.goal.solver, len(point.problem)
-    first, small = "qp" if solver == "qp" else "smo", n <= tuning.HELD_VARIABLES
+def at_zero(problem: Problem, K: Operator) -> Iterate:
+    """β = 0, as the kind of iterate that suits K."""
+    if isinstance(K, ThroughW):
+        return LinearIterate.at_zero(problem, K)
+    return (Float32Iterate if K.approximate else Iterate).at_zero(problem, K)
+
+
+def methods(point: Iterate, run: Run) -> Iterator[str]:
+    """The method to start with, and those that take over until one answer is proven."""
+    hard = point.problem.hard
     if run.goal.convex is False:  # only local methods apply: SMO and the polish, in turns
-        yield from ["smo"] * tuning.LOCAL_ATTEMPTS
-    elif point.w is None:
-        yield first
+        yield "float32" if point.K.approximate else "smo"
+        yield from ["smo"] * (tuning.LOCAL_ATTEMPTS - 1)
+    elif isinstance(point.K, ThroughW):
+        yield from _linear_methods(point, run)
+    else:
+        yield "float32" if point.K.approximate else _first_engine(run)
+        if hard:  # perhaps there is no margin to find
+            yield "densest rows"
         # The QP engine is quick unless many rows have yet to find their bounds.
+        small = len(point.problem) <= tuning.HELD_VARIABLES
         if small or run.history[-1][1] < tuning.QP_NEAR:
             yield "qp"
         yield from ["primal"] if small else ["primal", "qp", "qp"]
-    elif isinstance(point.K, InPlace):
-        yield "through w"
-    elif solver == "auto" and not (point.problem.hard or run.warm) and _suits_the_primal(point):
-        yield from ["primal", "smo", "qp"]
-    elif n > len(point.w) or point.K.magnitude.max() > tuning.UNSCALED:  # then K has few digits
-        yield from [first, "primal", "qp"]
-    else:
-        yield from [first, "qp", "primal"]
+    if hard:
+        yield "last proof"
+
+
+def _first_engine(run: Run) -> str:
+    return "qp" if run.goal.solver == "qp" else "smo"
+
+
+def _linear_methods(point: Iterate, run: Run) -> list[str]:
+    if isinstance(point.K, InPlace):
+        return ["through w"]
+    if (
+        run.goal.solver == "auto"
+        and not (point.problem.hard or run.warm)
+        and _suits_the_primal(point)
+    ):
+        return ["primal", "smo", "qp"]
+    if len(point.problem) > len(point.w) or point.K.magnitude.max() > tuning.UNSCALED:
+        return [_first_engine(run), "primal", "qp"]  # K is singular, or has few digits
+    return [_first_engine(run), "qp", "primal"]
 
 
 def _suits_the_primal(point: Iterate) -> bool:
     """SMO slows down as C·‖x‖² grows, the primal as d² does."""
-    n, d, (least, per_feature) = len(point.problem), point.K.rank or np.inf, tuning.PRIMAL_ROWS
+    n, (least, per_feature) = len(point.problem), tuning.PRIMAL_ROWS
+    d = np.inf if point.K.factor() is None else len(point.w) or np.inf
     hard = d <= tuning.PRIMAL_HARD_FEATURES and _difficulty(point) > tuning.PRIMAL_DIFFICULTY
     return n >= max(least, per_feature * d) and (d <= tuning.PRIMAL_EASY_FEATURES or hard)
 
 
 def _difficulty(point: Iterate) -> float:
     return float(point.problem.cap.mean() * np.square(point.K.magnitude).mean())
-
-
-def for_engine(name: str, point: Iterate) -> Operator:
-    """SMO takes its steps on a large linear problem in float32, if it is not too hard for that."""
-    K = point.K
-    if not isinstance(K, ByFeatures):
-        return K
-    guided = (
-        name == "smo" and not is_exact(len(K.Z)) and _difficulty(point) <= tuning.GUIDE_DIFFICULTY
-    )
-    if guided == isinstance(K, Guided):
-        return K
-    return Guided.of(K) if guided else ByFeatures(K.Z, K.team)
 
 
 # Linear problems, solved through w

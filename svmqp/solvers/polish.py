@@ -34,11 +34,11 @@ def polish(
     """Go from `start`, or from where the block is."""
     point = start or block
     heaviest, free = point.mass, block.problem.free(point.beta)
-    full_step, best_residual, strikes, flops = False, np.inf, 0, 0.0
+    full_step, best_residual, stalls, flops = False, np.inf, 0, 0.0
     for _ in range(budget or tuning.POLISH_STEPS[0] + tuning.POLISH_STEPS[1] * len(free)):
         heaviest = max(heaviest, point.mass)
-        if point.w is None and heaviest > tuning.ROUNDING_CAUTION * point.mass:
-            point, heaviest = block.moved(point.beta), point.mass  # g still bore that rounding
+        if heaviest > tuning.ROUNDING_CAUTION * point.mass:  # g still bears that one's rounding
+            point, heaviest = block.moved(point.beta, point.w), point.mass
         noise = point.error / tuning.ROUNDING_CAUTION
         exact = point.conditions.violation_with(-noise) <= 0
         if exact or flops > tuning.POLISH_FLOPS or run.limit_reached() == "time_limit":
@@ -50,9 +50,9 @@ def polish(
             if not free[worst] and excess[worst] > residual:
                 free[worst], best_residual = True, np.inf
             else:  # the last solve was inexact: refine it for as long as that helps
-                strikes += not residual < best_residual / 2
+                stalls += not residual < best_residual / 2
                 best_residual = min(best_residual, residual)
-                if strikes > tuning.POLISH_STRIKES:
+                if stalls > tuning.STALLS:
                     break
         try:
             point, full_step = _newton_step(point, free)
@@ -100,10 +100,10 @@ def _newton_step(point: Iterate, free: Array) -> tuple[Iterate, bool]:
         return point, True
     partner = pivot_of[others]
     slope = point.gradient[others] - point.gradient[partner]
-    if point.w is not None and point.kernel_error.max() > tuning.BLURRED_ERROR:
-        direction = _from_features(point, others, partner, slope)
-    else:
+    if (Z := point.sharper_features(np.concatenate([others, partner]))) is None:
         direction = _from_kernel(point.K.matrix, others, partner, slope)
+    else:
+        direction = _from_features(Z[: len(others)] - Z[len(others) :], slope, point.error.max())
 
     variables = np.concatenate([others, pivots])
     step = np.concatenate([direction.beta, [-direction.beta[partner == p].sum() for p in pivots]])
@@ -115,7 +115,7 @@ def _newton_step(point: Iterate, free: Array) -> tuple[Iterate, bool]:
         raise ArithmeticError("unbounded")
     blocked = room <= length
     beta = np.clip(beta + length * step, problem.lower[variables], problem.upper[variables])
-    w = None if direction.w is None or point.w is None else point.w + length * direction.w
+    w = None if direction.w is None else point.w + length * direction.w
     free[variables[blocked]] = False
     beta = point.beta_with(variables, np.where(blocked, bound, beta))
     return point.moved(beta, w), not blocked.any()
@@ -134,33 +134,17 @@ def _from_kernel(K: Array, others: Array, partner: Array, slope: Array) -> _Dire
     return _Direction(cholesky(H, 0, rounding + LEAST_CURVATURE)(slope))
 
 
-def _from_features(point: Iterate, others: Array, partner: Array, slope: Array) -> _Direction:
+def _from_features(D: Array, slope: Array, error: float) -> _Direction:
     """The same step for H = DDᵀ, from an SVD of D, which has twice the digits that H would."""
-    D = point.K.features(others) - point.K.features(partner)
     try:
         U, S, Vt = np.linalg.svd(D, full_matrices=False)
-    except np.linalg.LinAlgError as error:
-        raise ArithmeticError from error
+    except np.linalg.LinAlgError as failure:
+        raise ArithmeticError from failure
     rank = np.count_nonzero(4 * EPS * S.max(initial=0) < S)
     U, S, Vt = U[:, :rank], S[:rank], Vt[:rank]
     inside = slope @ U
     flat = slope - U @ inside  # the part along which β can slide without changing w
     flat -= U @ (flat @ U)
-    if np.abs(flat).max() > 8 * point.error.max() + tuning.BLURRED_ERROR * np.abs(slope).max():
-        return _Direction(flat, np.inf, None if not rank else np.zeros_like(point.w))
+    if np.abs(flat).max() > 8 * error + tuning.BLURRED_ERROR * np.abs(slope).max():
+        return _Direction(flat, np.inf, None if not rank else np.zeros(D.shape[1]))
     return _Direction(U @ (inside / S**2), 1.0, (inside / S) @ Vt)
-
-
-def snapped(point: Iterate) -> Iterate:
-    """With the multipliers that only rounding keeps off a bound put onto it.
-
-    Otherwise one of them could pass for free and decide the intercept.
-    """
-    beta, bound = point.beta, point.problem.nearest_bound(point.beta)
-    distance = np.abs(beta - bound)
-    near = (distance > 0) & (distance <= NEGLIGIBLE * np.abs(beta).sum())
-    if not near.any():
-        return point
-    trial = point.moved(np.where(near, bound, beta), point.w)
-    harmless = trial.violation <= point.violation + 2 * NEGLIGIBLE / EPS * point.error.min()
-    return trial if harmless else point

@@ -42,7 +42,7 @@ TALLY = np.dtype(
         ("time", np.float64),  # spent on it, in about nanoseconds
         ("smo_time", np.float64),  # of that, on SMO since the last turn of the active-set method
         ("time_per_digit", np.float64),  # of the violation, in SMO's last round
-        ("strikes", np.int64),  # rounds in a row that came to nothing
+        ("stalls", np.int64),  # rounds in a row that came to nothing
         ("active_turns", np.int64),
     ]
 )
@@ -148,7 +148,7 @@ def advance(
                 tally["time_per_digit"] = spent / digits
                 tally["smo_time"] += spent
             tally["violation"] = now.violation
-            tally["strikes"] = 0 if moved > 0 else tally["strikes"] + 1
+            tally["stalls"] = 0 if moved > 0 else tally["stalls"] + 1
             tally["moved_mass"] = np.sqrt(tally["moved_mass"] * tally["moved_mass"] + moved * moved)
             tally["iterations"] += steps
             tally["time"] += spent
@@ -200,7 +200,7 @@ def _verdict(tally: Any, now: Survey, tolerance: float, max_iter: int, n: int) -
         tally["violation"] = now.violation
         return CONVERGED
     patience = (tuning.SMO_STEPS[0] + tuning.SMO_STEPS[1] * n * n) * _step_time(n)
-    stuck = (tally["time"] > patience) | (tally["strikes"] > tuning.POLISH_STRIKES)
+    stuck = (tally["time"] > patience) | (tally["stalls"] > tuning.STALLS)
     hopeful = (now.noise < tuning.HOPELESS_NOISE) & (tally["iterations"] < max_iter)
     return RUNNING if hopeful and not stuck else STOPPED
 

@@ -38,8 +38,9 @@ class Goal(NamedTuple):
     time_limit: Clock = (np.inf, np.inf)
     margin: Callable[..., Any] | None = None  # the formulation's, if `tol` could blur it
 
-    def margin_at(self, point: Iterate) -> Any:
-        return self.margin and self.margin(point.problem, point.conditions.intercepts)
+    def aim(self, tol: float) -> float:
+        """Of an engine. Where the polish will follow, a finer one leaves it less to do."""
+        return tuning.POLISHED_SMO * tol if self.exact else tol
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Run:
     progress: Progress
     warm: bool = False  # whether the start is near the optimum
     iterations: int = 0
-    engines: list[str] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
     history: list[tuple[int, float]] = field(default_factory=list)  # iterations, violation
     beta: Array | None = None  # as last recorded
     whole: Iterate | None = None  # the loop's last point that was not shrunk
@@ -59,6 +60,13 @@ class Run:
     def record(self, violation: float, beta: Array) -> None:
         self.history.append((self.iterations, violation))
         self.beta = beta
+
+    def arrive(self, point: Iterate) -> None:
+        self.record(point.violation, point.beta)
+        self.whole = self.whole if point.shrunk else point
+
+    def method_names(self) -> str:
+        return "+".join(dict.fromkeys(self.methods))
 
     def describe(self) -> str:
         if self.beta is None:
@@ -82,6 +90,10 @@ class Run:
             return "max_iter"
         return "time_limit" if self.seconds_left() <= 0 else ""
 
+    def must_stop(self) -> bool:
+        """Even a run that is out of time gets one round, so that its model is usable."""
+        return bool(self.limit_reached() and (self.iterations or self.overdue()))
+
     def seconds_left(self) -> float:
         return seconds_left(self.goal.time_limit)
 
@@ -104,5 +116,5 @@ class Answer(NamedTuple):
 class Engine(NamedTuple):
     solve: Callable[[Iterate, float, int | None, Run], Answer]  # block, tolerance, budget of steps
     largest_block: float
-    attempts: int  # setbacks that it may have before another engine takes over
+    attempts: int  # failures that it may have before another engine takes over
     factorises: bool  # then a block's cost grows with the cube of its size

@@ -12,8 +12,28 @@ import numpy as np
 from svmqp import tuning
 from svmqp.problem.dual import Problem
 from svmqp.runtime.arrays import Array
+from svmqp.solvers.finishing import better, polished
+from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.primal import PrimalAnswer, primal
 from svmqp.solvers.run import Run
+from svmqp.solvers.separability import require_separable
+
+
+def by_primal(point: Iterate, tol: float, run: Run) -> Iterate:
+    """For a linear kernel, or any whose matrix is the product of a few features."""
+    problem, trial, Z = point.problem, point, point.K.factor()
+    if Z is None or not 0 < Z.shape[1] <= tuning.PRIMAL_FEATURES:
+        return point
+    run.methods.append("primal")
+    variables = (problem.cap > 0).nonzero()[0]
+    Z = Z[variables] if len(variables) < len(problem) else Z
+    if answer := screened_primal(problem.part(variables, problem.totals), Z, run):
+        trial = point.moved(point.beta_with(variables, answer.beta), answer.w).refreshed()
+    if run.limit_reached():
+        return trial
+    if point.w is not None and problem.hard and not trial.is_proven(tol):
+        require_separable(point.block(variables))
+    return better(polished(trial, tol, run), point, tol)
 
 
 def screened_primal(

@@ -1,4 +1,4 @@
-"""Decides whether a hard or a ν margin exists, which an interior-point method cannot.
+"""Decides whether a hard margin exists, which an interior-point method cannot.
 
 The classes are inseparable exactly when their convex hulls meet: when some u ≥ 0 has
 
@@ -8,42 +8,43 @@ Along such a u the dual grows for ever. Non-negative least squares finds it if i
 the rows with uᵢ > 0 are a proof that anyone can check.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import lapack
 
 from svmqp import tuning
 from svmqp.errors import NotSeparableError
+from svmqp.operators.linear import ThroughW
 from svmqp.runtime.arrays import EPS, Array, evenly_spread
 from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.run import Run
 from svmqp.solvers.working_set import choose
 
 NNLS_ITERATIONS = 30  # for each row; SciPy's three give up on degenerate data
 SHORT_PROOF = 32  # rows: nobody checks a longer one by hand
 SWAMPED = 1 / 16  # rounding in g, beside a margin of 1
-NU_TOO_SMALL = (
-    "nu is too small for these data: the classes overlap so much that the best margin is zero, "
-    "and every decision would be rounding noise. Raise nu, or use SVM. If one feature dwarfs the "
-    "others, scale the features instead."
-)
 
 
-def require_separable_where_densest(point: Iterate, seconds: float) -> None:
+def require_separable_where_densest(point: Iterate, tol: float, run: Run) -> Iterate:
     """Try the rows around the place where the multipliers crowd most.
 
     A radial kernel tells any rows apart in theory. In float64 it fails on close ones first.
     """
     K, count = point.K, tuning.DENSEST_ROWS
-    if point.w is None and len(point.beta) > count and seconds > tuning.DENSEST_SECONDS:
+    if len(point.beta) > count and run.seconds_left() > tuning.DENSEST_SECONDS:
         centre = int(K.times(np.abs(point.beta)).argmax())
         distances = K.diagonal - 2 * K.times(np.eye(1, len(point.beta), centre)[0])
         require_separable(point.block(np.sort(distances.argsort()[:count])), count**3)
+    return point
 
 
 def require_separable(block: Iterate, cost: int | None = None) -> None:
     """Raise `NotSeparableError` if the rows of this block already rule out a hard margin."""
-    problem, linear = block.problem, block.w is not None
-    if block.K.approximate:  # too coarse to judge; the fit goes on in float64
+    problem, K = block.problem, block.K
+    if K.approximate:  # too coarse to judge; the fit goes on in float64
         return
+    linear = isinstance(K, ThroughW)
     features, lengths, resolution = (_linear_features if linear else _kernel_features)(block)
 
     # NNLS cannot be interrupted, so give it no more than a fraction of a second's work.
@@ -84,7 +85,7 @@ def _proof(system: Array, columns: Array, resolution: float) -> Array | None:
     return columns[np.argsort(-u)[: np.count_nonzero(u)]]
 
 
-def require_resolved(point: Iterate) -> None:
+def require_resolved(point: Iterate, tol: float, run: Run) -> Iterate:
     """The last word on a hard margin that could not be proven.
 
     The proof may lie among the support vectors and the worst violators. And if α has grown until
@@ -93,9 +94,10 @@ def require_resolved(point: Iterate) -> None:
     require_separable(point.block(choose(point, *tuning.SEPARABILITY_BLOCK)))
     if point.error.min() > SWAMPED or not point.violation < np.inf:
         raise NotSeparableError(point.problem.row[point.beta != 0])
+    return point
 
 
-def _linear_features(block: Iterate) -> tuple[Array, Array, float]:
+def _linear_features(block: Any) -> tuple[Array, Array, float]:
     """Separability does not depend on the features' units, so give them all the same."""
     Z = block.K.features(slice(None))
     Z = Z - Z.mean(axis=0)
@@ -127,14 +129,3 @@ def _kernel_features(block: Iterate) -> tuple[Array, Array, float]:
     features[order - 1] = np.tril(factor[:, :rank])
     # Hulls a distance ρ apart need Σα ≈ 1/ρ², and so put a rounding error of eps/ρ² into g.
     return features * lengths[:, None], lengths, np.sqrt(16 * EPS)
-
-
-def require_nu_margin(point: Iterate) -> None:
-    """The ν dual minimises ‖w‖², so once that is lost in rounding, the optimum's is too.
-
-    Only a K in float64 can tell, and a linear kernel's w can resolve more than its K.
-    """
-    if point.w is None and not point.K.approximate:
-        rounding = np.vecdot(np.abs(point.beta), point.kernel_error) / tuning.ROUNDING_CAUTION
-        if np.any(point.squared_norm < rounding):
-            raise ValueError(NU_TOO_SMALL)

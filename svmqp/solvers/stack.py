@@ -9,43 +9,54 @@ from typing import Any
 import numpy as np
 
 from svmqp import tuning
-from svmqp.operators.operator import Plane
+from svmqp.operators.linear import Plane
 from svmqp.operators.shared_rows import PADDING, SharedRows
 from svmqp.runtime.arrays import Array, slices
+from svmqp.solvers import plan
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.member import Scratch
+from svmqp.solvers.nu_margin import is_resolved, require_some_margin
 from svmqp.solvers.rounds import CONVERGED, TALLY, Batch, advance, scratch_for
-from svmqp.solvers.run import Run
-from svmqp.solvers.separability import require_nu_margin
+from svmqp.solvers.run import Goal, Run
 from svmqp.solvers.smo import SMO
 from svmqp.solvers.solution import Solution, solution_at
-from svmqp.solvers.solve import is_sharp, solve
+from svmqp.solvers.solve import solve
 
 UNLIMITED = 2**31 - 1  # steps
 
 
 def solve_stack(start: Iterate, run: Run) -> Solution:
-    goal = run.goal
+    K, goal = start.K, run.goal
+    assert isinstance(K, SharedRows)
     point, tally = descend_stack(start, tuning.EXACT if goal.exact else goal.tol, run)
     converged, iterations = tally["state"] == CONVERGED, tally["iterations"]
     limit: Any = ""
     if not converged.all():
         late = run.limit_reached() == "time_limit"
         limit = np.where(iterations >= goal.max_iter, "max_iter", "time_limit" if late else "")
+    solution = solution_at(point, goal, limit, "smo", iterations, _history(tally, point))
+    solution = solution._replace(plane=K.plane(point.beta))
+    done = (converged & _is_final(solution, goal)) | (limit != "")
+    return solution if done.all() else _with_the_loop(solution, start.beta, np.argwhere(~done), run)
+
+
+def _history(tally: Array, point: Iterate) -> Array:
+    """Each problem's start and its end."""
     history = np.zeros((tally.size, 2, 3))
     history[..., 0] = np.arange(tally.size)[:, None]
-    history[:, 0, 2], history[:, 1, 1] = tally["first_violation"], iterations
-    history[:, 1, 2] = point.violation
-    solution = solution_at(point, goal, limit, "smo", iterations, history.reshape(-1, 3))
+    history[:, 0, 2], history[:, 1, 2] = tally["first_violation"], point.violation
+    history[:, 1, 1] = tally["iterations"]
+    return history.reshape(-1, 3)
 
-    proven = point.worst_violation <= (
-        point.tolerance(goal.tol) if point.K.approximate else goal.tol
-    )
-    done = proven & converged if goal.margin is None else proven & converged & is_sharp(point, goal)
+
+def _is_final(solution: Solution, goal: Goal) -> Any:
+    """Whether the loop would have nothing to add."""
+    point = solution.point
+    tolerance = point.tolerance(goal.tol) if point.K.approximate else goal.tol
+    final = point.is_proven(tolerance) & is_resolved(point, goal)
     if solution.plane is not None and goal.exact:  # a linear problem can do better than its K
-        done = done & (point.error.max(axis=-1) <= tuning.BLURRED_ERROR)
-    done = done | (limit != "")
-    return solution if done.all() else _with_the_loop(solution, start.beta, np.argwhere(~done), run)
+        return final & (point.error.max(axis=-1) <= tuning.BLURRED_ERROR)
+    return final
 
 
 def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]:
@@ -80,7 +91,7 @@ def descend_stack(start: Iterate, tol: float, run: Run) -> tuple[Iterate, Array]
         if run.limit_reached() and (run.overdue() or tallies["iterations"].all()):
             break
         if run.goal.margin and K.gram.kernel.radial and not wanted.any():  # it is taking long
-            require_nu_margin(start.but(beta=beta, gradient=gradient))
+            require_some_margin(start.but(beta=beta, gradient=gradient), run.goal)
         K.fetch(wanted)
     point = start.but(beta=beta, gradient=gradient, moved_mass=tally["moved_mass"])
     run.record(tallies["violation"].max(), beta)
@@ -98,7 +109,7 @@ def _with_the_loop(solution: Solution, start: Array, members: Array, run: Run) -
     for member in map(tuple, members):
         variables = (K.column[member] != PADDING).nonzero()[0]
         totals = [np.broadcast_to(total, norms.shape)[member] for total in problem.totals]
-        first = Iterate.at_zero(problem.part(variables, totals, member), K.alone(member, variables))
+        first = plan.at_zero(problem.part(variables, totals, member), K.alone(member, variables))
         if first.K.approximate:  # g is good, and may only need its error measured
             first = first.but(beta=beta[member][variables], gradient=gradient[member][variables])
         else:  # where rounding has swamped an answer, it is a worse start than the first

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmqp.operators.in_place import InPlace
+from svmqp.operators.linear import InPlace
 from svmqp.problem.losses import LinearProblem, Losses
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.iterate import Iterate
@@ -23,7 +23,6 @@ class _Solver(LinearSolver):
     def __init__(self, start: Iterate, tol: float, run: Run) -> None:
         problem, K = start.problem, start.K
         assert isinstance(K, InPlace)
-        assert start.w is not None
         self.start, self.row, self.tol, n = start, K.row, tol, K.Z.count
         # A variable that rises holds f above its target, and one that falls holds it below.
         losses = Losses(np.full(n, -np.inf), np.full(n, np.inf), np.zeros(n), squared=False)

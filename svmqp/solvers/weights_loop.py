@@ -5,9 +5,9 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.operators.features import Features
-from svmqp.problem.certificate import TABLE
+from svmqp.problem.certificate import TABLE, relative_gap
 from svmqp.problem.losses import LinearProblem, Standing, assess
-from svmqp.runtime.arrays import EPS, TINY, Array, evenly_spread
+from svmqp.runtime.arrays import EPS, Array, evenly_spread
 from svmqp.solvers import plan
 from svmqp.solvers.descent import Descent
 from svmqp.solvers.run import Run
@@ -31,7 +31,7 @@ class LinearSolver:
 
     @property
     def gap(self) -> float:
-        return max(self.primal - self.dual, 0) / max(self.primal, abs(self.dual), TINY)
+        return float(relative_gap(self.dual, self.primal))
 
     def is_done(self) -> bool:
         return self.gap <= self.aim
@@ -46,9 +46,7 @@ class LinearSolver:
         self.dual, self.primal = standing.objectives(self.problem, self.w, self.image)
         self.violation = max(float(violations.max()), 0.0)
         run.record(self.violation, self.beta)
-        # Even a run that is out of time gets one round, so that its model is usable.
-        late = run.limit_reached() and (run.iterations or run.overdue())
-        if self.is_done() or late or self._is_stuck():
+        if run.must_stop() or self.is_done() or self._is_stuck():
             return False
 
         gap = min(abs(self.primal - self.dual), self.primal)
@@ -59,7 +57,7 @@ class LinearSolver:
         self.rows = rows = self._near_rows(violations, standing, setback=self.primal > before)
         gap = max(tuning.LINEAR_DEPTH * gap, tuning.TOLERANCE_SHARE * self.aim * self.dual)
         self.w, self.image = self.engine.improve(rows, self.beta, self.w, self.image, f, gap)
-        run.engines.append(self.engine.name)
+        run.methods.append(self.engine.name)
         run.iterations += 1
         return True
 
@@ -114,10 +112,9 @@ class LinearSolver:
     def certificate(self) -> Array:
         run = self.run
         status = "optimal" if self.gap <= run.goal.tol else run.limit_reached() or "rounding"
-        engines = "+".join(dict.fromkeys(run.engines))
-        objectives = self.dual, self.primal, self.gap
+        objectives, methods = (self.dual, self.primal, self.gap), run.method_names()
         return np.array(
-            (status, *objectives, self.violation, "all rows", 0, engines, run.iterations), TABLE
+            (status, *objectives, self.violation, "all rows", 0, methods, run.iterations), TABLE
         )
 
 

@@ -19,7 +19,7 @@ class WorkingSet:
         # A block takes free variables, and violators that would rise and that would fall.
         self.violators = tuning.FIRST_VIOLATORS
         self.most_violators = tuning.MOST_VIOLATORS[0 if engine.factorises else 1 + self.on_demand]
-        self.rounds = self.last_progress = 0
+        self.rounds = self.last_progress = self.failures = 0
         self.best_violation = np.inf
         self.bounds: Array | None = None  # where each variable was, `PATIENCE` rounds ago
 
@@ -33,8 +33,9 @@ class WorkingSet:
         if self.whole:
             # SMO never picks a row that is held out, so it needs no copy of K without them.
             return ((point.problem.cap > 0) | (not self.engine.factorises)).nonzero()[0], 0
-        violating = int(sum(np.count_nonzero(slack < 0) for slack in point.slacks))
-        free = np.count_nonzero(point.conditions.free)
+        conditions = point.conditions
+        violating = int(sum(np.count_nonzero(cost < 0) for cost in conditions.reduced_costs))
+        free = np.count_nonzero(conditions.free)
         most_free = tuning.MOST_FREE if free > tuning.ALL_FREE else tuning.ALL_FREE
         count = self.violators
         if not self.on_demand:  # then a block costs the square of its size
@@ -47,17 +48,17 @@ class WorkingSet:
         # While many rows outside will pull the block away again, solving it finely is wasted.
         pulled = violating > tuning.COARSE_DEPTH * free or free > most_free
         depth = tuning.COARSE_DEPTH if pulled else tuning.FINE_DEPTH
-        if violating > tuning.CROWD and capped > most and not self.engine.factorises:
+        if violating > tuning.MANY_VIOLATORS and capped > most and not self.engine.factorises:
             # With noisy labels f is far from its final shape for most of the fit. A row that is
             # moved for a small or a local gain then has to be moved back.
-            spread, least_pull, depth = 1.0, tuning.WEAK_PULL * point.violation, tuning.CROWD_DEPTH
+            spread, least_pull, depth = 1.0, tuning.WEAK_PULL * point.violation, tuning.NOISY_DEPTH
 
         variables = choose(point, most_free, count, spread, least_pull)
         assert len(variables) <= self.engine.largest_block
         return variables, depth
 
-    def learn(self, point: Iterate, block: Iterate, answer: Answer, iterations: int) -> int:
-        """Size the next block. Returns how many of the engine's attempts this one has used up."""
+    def learn(self, point: Iterate, block: Iterate, answer: Answer, iterations: int) -> bool:
+        """Size the next block. Returns whether the engine has failed on this one."""
         # Aim to spend about as much on a block as on its effect on the other rows.
         solving = iterations * len(block.beta) / 2
         updating = np.count_nonzero(answer.beta != block.beta) * self.costs.row_length
@@ -69,11 +70,15 @@ class WorkingSet:
         self.violators = min(max(int(wanted), tuning.FEWEST_VIOLATORS), most)
 
         if answer.reached:
-            return 0
-        if self.budget is not None:  # no setback: smaller blocks come next
+            return False
+        if self.budget is not None:  # no failure: smaller blocks come next
             self.whole = False
-            return 0
-        return self.engine.attempts if self.whole else 1
+            return False
+        self.failures += self.engine.attempts if self.whole else 1
+        return True
+
+    def give_up(self) -> None:
+        self.failures = self.engine.attempts
 
     def unsettled(self, point: Iterate, tolerance: float) -> tuple[Array, float] | None:
         """The variables that are free or may yet move, if they are few enough to shrink to, and
@@ -81,24 +86,30 @@ class WorkingSet:
         waited = self.rounds > (tuning.PATIENCE if self.costs.dear else tuning.SHRINK_AFTER)
         if self.whole or not waited:
             return None
-        slack, free, reach = np.minimum(*point.slacks), point.conditions.free, point.violation / 2
-        pulling, distance = (slack < 0) | free, tuning.SHRINK_DISTANCE
-        if np.count_nonzero(pulling) > tuning.CROWD:
+        cost, free = np.minimum(*point.conditions.reduced_costs), point.conditions.free
+        reach = point.violation / 2
+        pulling, distance = (cost < 0) | free, tuning.SHRINK_DISTANCE
+        if np.count_nonzero(pulling) > tuning.MANY_VIOLATORS:
             # Among so many the worst is an outlier, and the typical one tells how far f will move.
             pulls = point.conditions.residual.compress(pulling)
-            reach = min(reach, tuning.CROWD_REACH * np.sqrt(pulls @ pulls / len(pulls)))
-            distance = tuning.CROWD_DISTANCE
+            reach = min(reach, tuning.TYPICAL_REACH * np.sqrt(pulls @ pulls / len(pulls)))
+            distance = tuning.EARLY_SHRINK_DISTANCE
         elif point.violation >= tuning.SHRINK_VIOLATION:
             return None
-        near = ((slack < reach) | free).nonzero()[0]
+        near = ((cost < reach) | free).nonzero()[0]
         if point.violation <= distance * tolerance or len(near) >= tuning.SHRINK_SHARE * self.size:
             return None
-        if np.count_nonzero(slack < 0) > tuning.CROWD:  # some of the others will move after all
+        if (
+            np.count_nonzero(cost < 0) > tuning.MANY_VIOLATORS
+        ):  # some of the others will move after all
             tolerance = max(tolerance, tuning.EARLY_SHRINK_DEPTH * point.violation)
         return near, tolerance
 
     def is_stuck(self, point: Iterate) -> bool:
-        """Whether many rounds have neither lowered the violation nor moved rows between bounds."""
+        """Whether the engine has failed too often, or many rounds have neither lowered the
+        violation nor moved rows between bounds."""
+        if self.failures >= self.engine.attempts:
+            return True
         self.rounds += 1
         if point.violation < self.best_violation / 2:
             self.best_violation, self.last_progress = point.violation, self.rounds
@@ -125,11 +136,11 @@ def choose(
     most_free, violators = most_free // len(groups), violators // len(groups)
     chosen = []
     for group in groups:
-        for slack in (either[group].copy() for either in point.slacks):
-            pulling = (slack < -least_pull).nonzero()[0]
+        for cost in (either[group].copy() for either in point.conditions.reduced_costs):
+            pulling = (cost < -least_pull).nonzero()[0]
             if len(pulling) > violators:
-                slack[_spread(pulling, int(spread * violators))] = -np.inf
-            chosen.append(group.start + _smallest(slack, violators))
+                cost[_spread(pulling, int(spread * violators))] = -np.inf
+            chosen.append(group.start + _smallest(cost, violators))
         free = point.conditions.free[group].nonzero()[0]
         if len(free) > most_free:
             # Too many. Those farthest from agreeing lie together, and the others would undo their

@@ -11,34 +11,25 @@ from svmqp.kernels.functions import Kernel, Linear, Precomputed
 from svmqp.model.fitted import Evidence, Fitted
 from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs, function_count
-from svmqp.problem.certificate import NOT_STARTED, TABLE
+from svmqp.problem.certificate import LIMITS, NOT_STARTED, TABLE
 from svmqp.problem.dual import Problem
 from svmqp.problem.formulations import Formulation
-from svmqp.runtime.arrays import EPS, Array, Rows, as_float, dense
-from svmqp.solvers.separability import NU_TOO_SMALL
-from svmqp.solvers.solution import Solution
+from svmqp.runtime.arrays import Array, Rows, as_float, dense
+from svmqp.solvers.solution import Solution, require_clear_margin
 from svmqp.training.jobs import Job
 from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet
-
-LIMITS = ("max_iter", "time_limit")
-
-
-class Entries(NamedTuple):
-    """Numbers for the places of a model's `coef`, with a column for every training row."""
-
-    places: Array  # in that array, flattened
-    values: Array
 
 
 class Functions(NamedTuple):
     """A job's f(x) = Σ coef·k(X[row], x) + intercept, each positive for its second class."""
 
     numbers: Array
-    coef: Entries
+    places: Array  # of the support vectors in the flattened `Assembly.coef`
+    coef: Array
+    slack: Array
     intercept: Any
     w: Rows | None
-    slack: Entries
     margin: Any  # 1/‖w‖
     scale: Any
     certificates: Array
@@ -49,50 +40,30 @@ class Functions(NamedTuple):
 def functions_of(
     formulation: Formulation, job: Job, solution: Solution, data: TrainingSet
 ) -> Functions:
-    point, certificates = solution.point, solution.certificate
+    """α and b become the model's coefficients and intercept."""
+    point, certificates, history = solution.point, solution.certificate, solution.history
     problem, conditions, status = point.problem, point.conditions, certificates["status"]
+    if formulation.finds_margin:
+        require_clear_margin(solution, formulation.margin(problem, conditions.intercepts))
+    scale = formulation.scale(problem, conditions.intercepts)
     solved = status.ndim > 0 or status.item() not in LIMITS
     intercept = formulation.final_intercept(conditions, solution.error, solved)
-    scale: Any = np.ones(())
-    if formulation.finds_margin:
-        margin = formulation.margin(problem, conditions.intercepts)
-        rounding = point.kernel_error.max(axis=-1)
-        if solution.plane is not None:  # a w that is clear of its own rounding resolves more than K
-            clear = np.sqrt(solution.squared_norm) > tuning.ROUNDING_CAUTION**2 * EPS * point.mass
-            rounding = np.where(clear, solution.error.max(axis=-1), rounding)
-        noise = np.maximum(2 * certificates["kkt_violation"], rounding)
-        if (
-            not (margin > noise).all()
-            and not ((margin > noise) | np.isin(status, (*LIMITS, "stationary"))).all()
-        ):
-            raise ValueError(NU_TOO_SMALL)
-        scale = np.where(margin != 0, np.abs(margin), 1.0)
-        b = formulation.group_intercepts(problem, conditions.intercepts)
-        shortfall = problem.sign * (point.gradient - problem.per_variable(b))
-    else:
-        shortfall = conditions.shortfall
-    slack = formulation.per_row(
-        np.maximum(shortfall, 0) * (np.abs(point.beta) == problem.cap) * (point.beta != 0)
-    )
-    coef, rows = formulation.per_row(point.beta), problem.row
-    if formulation.finds_margin:
-        coef, slack = coef / scale[..., None], slack / scale[..., None]
-    if data.class_count > 2:
-        rows = rows + len(data.y) * _slots(job, problem, data.class_count)
-    used = (coef != 0).ravel().nonzero()[0]
-    places, slack = rows.take(used), slack.take(used)
-    inside = slack.nonzero()[0]
-
+    coef = formulation.per_row(point.beta) / scale[..., None]
+    slack = formulation.slack(point.beta, conditions) / scale[..., None]
     w, offset = solution.plane or (None, 0)
-    history = solution.history
+
+    places = problem.row
     if data.class_count > 2:
+        places = places + len(data.y) * _slots(job, problem, data.class_count)
         history[:, 0] = job.functions[history[:, 0].astype(np.intp)]
+    support = (coef != 0).ravel().nonzero()[0]
     return Functions(
         numbers=job.functions,
-        coef=Entries(places, coef.take(used)),
+        places=places.take(support),
+        coef=coef.take(support),
+        slack=slack.take(support),
         intercept=(intercept + offset) / scale,
         w=None if w is None else w / scale[..., None],
-        slack=Entries(places[inside], slack[inside]),
         margin=scale / np.sqrt(np.maximum(solution.squared_norm, 0)),
         scale=scale,
         certificates=certificates,
@@ -114,23 +85,25 @@ class Assembly:
         count = function_count(classes)
         # With more than two classes a function is positive for its first, as in libsvm.
         self.sign = -1.0 if classes > 2 else 1.0
+        # In the layout of a model's `coef`, but with a column for every training row.
         self.coef, self.slack = (np.zeros((max(1, classes - 1), len(data.y))) for _ in range(2))
         self.intercept, self.margin, self.scale = np.zeros((3, count))
         self.certificates = np.zeros(count, TABLE)
-        self.w: dict[str, Array] = {}  # made on first need
+        self.w: dict[str, Array] = {}  # one array, which the first thread that has a w makes
         self.sparse_w: dict[int, Rows] = {}  # by function, where that array would be too large
         self.sigmoids = np.zeros((count, 2)) if spec.probability else None
         self.histories = [np.empty((0, 3))]
 
-    def add(self, part: Functions) -> None:
+    def add(self, part: Functions | None) -> None:
+        """None is of a job that `time_limit` left no time for."""
+        if part is None:
+            return
         mine = part.numbers if len(part.numbers) > 1 else part.numbers[0]
-        self.coef.put(part.coef.places, self.sign * part.coef.values)
-        self.slack.put(*part.slack)
-        self.intercept[mine], self.certificates[mine] = (
-            self.sign * part.intercept,
-            part.certificates,
-        )
+        self.coef.put(part.places, self.sign * part.coef)
+        self.slack.put(part.places[part.slack != 0], part.slack[part.slack != 0])
+        self.intercept[mine] = self.sign * part.intercept
         self.margin[mine], self.scale[mine] = part.margin, part.scale
+        self.certificates[mine] = part.certificates
         self.histories.append(part.history)
         if part.w is not None and sparse.issparse(part.w):
             self.sparse_w[int(mine)] = self.sign * part.w
@@ -143,51 +116,52 @@ class Assembly:
 
     def fitted(self, kernel: Kernel) -> Fitted:
         spec, data, table = self.spec, self.data, self.certificates
-        support = np.flatnonzero(self.coef.any(axis=0))
-        counts = np.array([len(support)], np.int32)
+        if self.scale.min() == 0:  # of the jobs that had no time
+            table[self.scale == 0], self.scale[self.scale == 0] = NOT_STARTED, 1
+        model = self._model(kernel)
+        if isinstance(kernel, Linear):
+            model = self._with_w(model)
+        self.slack, history = self.slack.take(model.support, axis=1), np.concatenate(self.histories)
+        evidence = Evidence(table, self.margin, self.scale, self.slack, history)
+        facts = data.X.shape, data.classes, data.class_weight
+        return Fitted(spec.kind, spec.parameters, model, evidence, *facts)
+
+    def _model(self, kernel: Kernel) -> Model:
+        """It keeps the rows with α > 0, sorted by class."""
+        data, support = self.data, np.flatnonzero(self.coef.any(axis=0))
+        counts = np.array([len(support)])
         if data.classes is not None:
             labels = data.y[support]
             support = support[labels.argsort(kind="stable")]
-            counts = np.bincount(labels, minlength=len(data.classes)).astype(np.int32)
-        if self.scale.min() == 0:  # `time_limit` left no time for these
-            table[self.scale == 0], self.scale[self.scale == 0] = NOT_STARTED, 1
-        # A fit that ended in float32 has shown that the error is well within tol.
-        rough = len(support) >= tuning.FLOAT32_VECTORS and table[0]["checked"] != "all rows"
+            counts = np.bincount(labels, minlength=len(data.classes))
         self.coef = self.coef.take(support, axis=1)
-        self.slack = self.slack.take(support, axis=1)
-        model = Model(
+        vectors = np.empty((0, 0)) if isinstance(kernel, Precomputed) else as_float(data.X[support])
+        # A fit that ended in float32 has shown that the error is well within tol.
+        checked = self.certificates["checked"]
+        rough = len(support) >= tuning.FLOAT32_VECTORS and "all rows" not in checked
+        return Model(
             kernel=kernel,
             support=support.astype(np.int32),
-            vectors=np.empty((0, 0))
-            if isinstance(kernel, Precomputed)
-            else as_float(data.X[support]),
-            counts=counts,
+            vectors=vectors,
+            counts=counts.astype(np.int32),
             coef=self.coef,
             intercept=self.intercept,
             w=self.w.get("all"),
-            precision="float32" if rough and (table["checked"] != "all rows").all() else "float64",
+            precision="float32" if rough else "float64",
             sigmoids=self.sigmoids,
         )
+
+    def _with_w(self, model: Model) -> Model:
+        """The solvers' own w has the most digits. Where they have none, it is Σ coef·x."""
         if self.sparse_w:
-            unsolved = sparse.csr_array((1, data.X.shape[1]))
-            w = [self.sparse_w.get(function, unsolved) for function in range(len(table))]
-            model = replace(model, w=sparse.vstack(w, format="csr"))
-        elif isinstance(kernel, Linear) and not self.w:
-            model = model.with_w()
-        elif self.w and len(missing := np.flatnonzero(~self.w["all"].any(axis=1))):
-            self.w["all"][missing] = dense(model.pair_coef()[missing] @ model.vectors)  # of stacks
-        evidence = Evidence(
-            table, self.margin, self.scale, self.slack, np.concatenate(self.histories)
-        )
-        return Fitted(
-            spec.kind,
-            spec.parameters,
-            model,
-            evidence,
-            data.X.shape,
-            data.classes,
-            data.class_weight,
-        )
+            unsolved = sparse.csr_array((1, self.data.X.shape[1]))
+            w = [self.sparse_w.get(function, unsolved) for function in range(len(self.intercept))]
+            return replace(model, w=sparse.vstack(w, format="csr"))
+        if model.w is None:
+            return model.with_w()
+        if len(missing := np.flatnonzero(~model.w.any(axis=1))):
+            model.w[missing] = dense(model.pair_coef()[missing] @ model.vectors)
+        return model
 
 
 def earlier_beta(earlier: Fitted, data: TrainingSet, job: Job, problem: Problem) -> Array:

@@ -8,7 +8,6 @@ import numpy as np
 from svmqp import tuning
 from svmqp.kernels.pairwise import PrecomputedGram
 from svmqp.operators.shared_rows import SharedRows
-from svmqp.problem.dual import Problem
 from svmqp.problem.formulations import Formulation
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.iterate import Iterate
@@ -39,23 +38,8 @@ def calibration_folds(data: TrainingSet, seed: Any) -> Array:
     return fold
 
 
-def decisions_at(
-    formulation: Formulation, problem: Problem, gradient: Array, b: list[Any]
-) -> Array:
-    """f(x) of each variable, held out or not: Kβ is t − g."""
-    intercept, margin = formulation.intercept(problem, b), np.abs(formulation.margin(problem, b))
-    values = problem.target - gradient + np.asarray(intercept)[..., None]
-    return (
-        values / np.where(margin > 0, margin, 1)[..., None] if formulation.finds_margin else values
-    )
-
-
 def calibrate(
-    formulation: Formulation,
-    solved: Iterate,
-    data: TrainingSet,
-    folds: Array,
-    run: Run,
+    formulation: Formulation, solved: Iterate, data: TrainingSet, folds: Array, run: Run
 ) -> Array:
     """The sigmoid, from each row's decision by a model that has not seen it.
 
@@ -67,7 +51,7 @@ def calibrate(
     more common.
     """
     whole, gradient = solved.problem, solved.gradient.copy()
-    decisions = decisions_at(formulation, whole, gradient, solved.conditions.intercepts)
+    decisions = formulation.decisions(whole, gradient, solved.conditions.intercepts)
     near, part = _near_margin(solved, run)
     problem, alpha = part.problem, np.abs(part.beta)
     fold = np.where(alpha > 0, folds[problem.row], NO_FOLD)
@@ -79,15 +63,13 @@ def calibrate(
             continue
         cap = np.where(held_out, 0, problem.cap)
         totals = problem.totals
-        if (
-            formulation.finds_margin
-        ):  # Σα falls with the number of rows, and must fit under the caps
+        if formulation.finds_margin:  # Σα falls with the number of rows, and must fit the caps
             kept = 1 - np.vecdot(alpha, held_out) / alpha.sum(axis=-1)
             half = np.minimum(totals[1] * kept, np.minimum(*problem.sums(cap)))
             totals = -half, half
         point = _roughly(part.carried_to(replace(problem, cap=cap, totals=totals)), run)
         gradient[..., near] = point.gradient
-        unseen = decisions_at(formulation, whole, gradient, point.conditions.intercepts)
+        unseen = formulation.decisions(whole, gradient, point.conditions.intercepts)
         decisions[..., near] = np.where(held_out, unseen[..., near], decisions[..., near])
     return fit_sigmoid(decisions, whole.sign > 0, data.sample_weight[whole.row] * (whole.cap > 0))
 
@@ -104,8 +86,8 @@ def _near_margin(solved: Iterate, run: Run) -> tuple[Any, Iterate]:
         sides.append(rows[np.argsort(distance[rows])[: np.count_nonzero(support[rows]) + spare]])
     near = np.sort(np.concatenate(sides))
     if len(near) > tuning.CALIBRATION_STACK_ROWS or solved.w is not None:
-        part = solved.shrunk(near)
-        return near, part.but(known_error=None)
+        # With every support vector in it, this is a whole problem.
+        return near, solved.shrunk_to(near).but(shrunk=False, known_error=None)
     block = solved.block(near)
     if run.goal.solver == "qp":
         return near, block
@@ -127,8 +109,8 @@ def _roughly(start: Iterate, outer: Run) -> Iterate:
         settled = (tally["state"] == CONVERGED).all()
         return point if settled else solve_stack(start, run).point
     if run.goal.solver != "qp":
-        start, converged = descend(start, SMO, tol, run)
-        if converged or start.K.approximate:
+        start = descend(start, SMO, tol, run)
+        if start.has_converged(tol) or start.K.approximate:
             return start
     return solve(start, run).point
 

@@ -27,12 +27,13 @@ from svmqp.runtime.hardware import cache_bytes
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.plan import Search, at_zero
 from svmqp.solvers.run import Run
 from svmqp.solvers.solution import Solution
 from svmqp.solvers.solve import solve
 from svmqp.solvers.stack import solve_stack
 from svmqp.training.assembly import Assembly, Functions
-from svmqp.training.calibration import calibration_folds, decisions_at
+from svmqp.training.calibration import calibration_folds
 from svmqp.training.fit import Trainer, fit, problem_of
 from svmqp.training.jobs import Job
 from svmqp.training.spec import Spec
@@ -114,20 +115,13 @@ class CrossValidation:
         self.Cs, self.score, self.scores, self.data = Cs, score, scores, folds.data
         self.clock = spec.clock()
         self.unproven = np.zeros(scores.shape, bool)
-        self.distances: SharedDistances | None = None
 
     def run(self, team: Team) -> None:
-        shares, (n, *features) = -(-slots(team) // len(self.kernels)), self.data.X.shape
+        shares = -(-slots(team) // len(self.kernels))
         some_folds = slices(len(self.folds), -(-len(self.folds) // shares))
         order = np.argsort([kernel.gamma for kernel in self.kernels])
         parts = [Part(gamma, some) for gamma in order for some in some_folds]
-        budget = cache_bytes(self.spec.cache_size)
-        dear = len(self.kernels) > 2 and max(features, default=0) > tuning.SHARED_DISTANCE_FEATURES
-        if dear and type(self.kernels[0]) is RBF and self.columns and 8 * n**2 <= budget // 2:
-            self.distances, budget = SharedDistances(self.data.X, self.columns), budget - 8 * n**2
-        self.share = (
-            budget / max(1, cache_bytes(self.spec.cache_size)) / min(team.threads, len(parts))
-        )
+        self.search = self._search(at_once=min(team.threads, len(parts)))
 
         def finished(index: int, result: tuple[Array, Array]) -> None:
             cells = np.s_[:, parts[index].gamma, parts[index].folds]
@@ -137,14 +131,20 @@ class CrossValidation:
         with Progress(self.spec.verbose, total, "fits") as progress:
             fan_out(self._part, parts, team, progress, finished)
 
+    def _search(self, at_once: int) -> Search:
+        """The gammas share their distances, if those are dear and half of the cache holds them."""
+        (n, *features), budget = self.data.X.shape, cache_bytes(self.spec.cache_size)
+        dear = len(self.kernels) > 2 and max(features, default=0) > tuning.SHARED_DISTANCE_FEATURES
+        if dear and type(self.kernels[0]) is RBF and self.columns and 8 * n**2 <= budget // 2:
+            distances = SharedDistances(self.data.X, self.columns)
+            return Search((1 - 8 * n**2 / budget) / at_once, distances)
+        return Search(1 / at_once, None)
+
     def _part(self, part: Part, team: Team, progress: Progress) -> tuple[Array, Array]:
         spec, kernel = self.spec._replace(C=self.Cs[0]), self.kernels[part.gamma]
-        search: dict[str, Any] = {
-            "searching": True,
-            "cache_share": self.share,
-            "distances": self.distances,
-        }
-        trainer = Trainer(spec, self.data, kernel, self.columns, team, self.clock, **search)
+        trainer = Trainer(
+            spec, self.data, kernel, self.columns, team, self.clock, None, self.search
+        )
         jobs, folds = trainer.jobs, range(len(self.folds))[part.folds]
         test_kernels: dict[int, Array] = {}
         paths = [self._path(trainer, job, folds, team, progress) for job in jobs]
@@ -174,7 +174,7 @@ class CrossValidation:
         K, remember = trainer.operator(job, layout, team), len(self.folds) <= tuning.FEW_FOLDS
         if isinstance(K, SharedRows):  # so many fits will need nearly every row
             K.fetch(np.ones(len(layout.rows), bool))
-        full = Iterate.at_zero(problem_of(trainer.formulation, layout, self.data.weight), K)
+        full = at_zero(problem_of(trainer.formulation, layout, self.data.weight), K)
         points: dict[int, Iterate] = {}  # each fold's solution at the last C
         final: dict[int, Outcome] = {}  # of the folds that no larger C can change
 
@@ -199,7 +199,8 @@ class CrossValidation:
                     outcome = self._outcome(trainer, job, fold, solution, run)
                     if remember:
                         full = points[fold] = solution.point
-                    if not (self.spec.probability or _has_alpha_at_cap(solution.point)):
+                    binds = solution.point.problem.capped(solution.point.beta).any()
+                    if not (binds or self.spec.probability):
                         final[fold] = outcome  # C does not bind, so a larger one changes nothing
                 outcomes.append(outcome)
                 where = partial("C={:g}, gamma={:.3g}".format, C, trainer.plan.kernel.gamma)
@@ -224,7 +225,7 @@ class CrossValidation:
         if not complete or self.spec.probability or self.spec.kind == "OneClassSVM":
             return None
         decisions, b = np.empty(len(rows)), point.conditions.intercepts
-        by_variable = decisions_at(trainer.formulation, point.problem, point.gradient, b)
+        by_variable = trainer.formulation.decisions(point.problem, point.gradient, b)
         decisions[rows] = by_variable[: len(rows)]
         return decisions[self.folds.test[fold]]
 
@@ -280,11 +281,6 @@ class CrossValidation:
             assert isinstance(gram, BlockGram)
             kept[fold] = gram.block(gram.own(test))
         return kept.get(fold)
-
-
-def _has_alpha_at_cap(point: Iterate) -> bool:
-    alpha = np.abs(point.beta)
-    return bool(((alpha == point.problem.cap) & (alpha > 0)).any())
 
 
 def held_out_predictions(

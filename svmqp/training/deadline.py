@@ -17,29 +17,32 @@ from svmqp.kernels.functions import Kernel, Precomputed
 from svmqp.model.fitted import Fitted
 from svmqp.problem.certificate import NOT_STARTED
 from svmqp.runtime.arrays import Array
-from svmqp.solvers.plan import goes_through_w
-from svmqp.solvers.run import Clock, seconds_left, seconds_since
+from svmqp.runtime.team import Team
+from svmqp.solvers.plan import stays_in_place
+from svmqp.solvers.run import seconds_left, seconds_since
 from svmqp.training.spec import Spec
-from svmqp.training.training_set import TrainingSet, soft_functions
+from svmqp.training.training_set import TrainingSet, linear_functions
 
 
-def needs_samples(spec: Spec, kernel: Kernel, data: TrainingSet) -> bool:
-    if spec.time_limit in (None, np.inf) or _first_size(data) is None:
+def needs_samples(spec: Spec, data: TrainingSet) -> bool:
+    if spec.time_limit in (None, np.inf) or spec.started is not None or _first_size(data) is None:
         return False
     # The linear methods have a good w after each pass, and a small sample would not get them.
-    return not goes_through_w(kernel, data.X, spec.solver, soft_functions(spec, data))
+    return not stays_in_place(data.X, spec.solver, linear_functions(spec, data))
 
 
 def fit_in_time(
-    fit: Callable[[TrainingSet], Fitted], kernel: Kernel, data: TrainingSet, clock: Clock
+    fit: Callable[[Spec, TrainingSet, Team], Fitted], spec: Spec, data: TrainingSet, team: Team
 ) -> Fitted:
-    """`fit` keeps to the clock by itself."""
+    """Each `fit` has the gamma of all rows, and keeps to the one clock by itself."""
+    clock, (kernel, _) = spec.clock(), spec.kernel_on(data.X, data.sample_weight, team)
+    spec = spec._replace(gamma=kernel.gamma, started=clock[0])
     order, size, best = _shuffled(data), _first_size(data), None
     timings: list[tuple[int, float]] = []
     while size is not None and seconds_left(clock) > 0 and size < len(order):
         rows, started = np.sort(order[:size]), time.time()
         try:
-            fitted = fit(_sample(data, rows, kernel))
+            fitted = fit(spec, _sample(data, rows, kernel), team)
         except ValueError:  # such as no margin. All rows have the last word, in their own numbers
             break
         if not _is_useful(fitted):
@@ -49,7 +52,7 @@ def fit_in_time(
         size = _next_size(timings, len(order), seconds_left(clock))
     if best is not None and (size is None or seconds_left(clock) <= 0):
         return best
-    fitted = fit(data)
+    fitted = fit(spec, data, team)
     return fitted if best is None or _is_useful(fitted) else best
 
 

@@ -1,9 +1,5 @@
 """The one fit, behind the estimators and the commands alike."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
-
 import numpy as np
 
 from svmqp import tuning
@@ -20,8 +16,8 @@ from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.loop import move_in_time
-from svmqp.solvers.plan import Plan, is_exact
-from svmqp.solvers.run import Clock, Goal, Run
+from svmqp.solvers.plan import Plan, Search, at_zero
+from svmqp.solvers.run import Clock, Run
 from svmqp.solvers.solution import Solution
 from svmqp.solvers.solve import solve
 from svmqp.solvers.stack import solve_stack
@@ -30,58 +26,45 @@ from svmqp.training.calibration import calibrate, calibration_folds
 from svmqp.training.deadline import fit_in_time, needs_samples
 from svmqp.training.jobs import Job, Layout, Pairs
 from svmqp.training.spec import Spec
-from svmqp.training.training_set import TrainingSet, soft_functions
+from svmqp.training.training_set import TrainingSet, linear_functions
 
 
-def fit(
-    spec: Spec,
-    data: TrainingSet,
-    team: Team,
-    earlier: Fitted | None = None,
-    running: Clock | None = None,
-) -> Fitted:
-    """`earlier` is a model to start from; `running` the clock of a fit that this is one try of."""
-    clock = running or spec.clock()
+def fit(spec: Spec, data: TrainingSet, team: Team, earlier: Fitted | None = None) -> Fitted:
+    """One decision function for each pair of classes. `earlier` is a model to start from."""
+    if earlier is None and needs_samples(spec, data):  # a time limit, on many rows
+        return fit_in_time(fit, spec, data, team)
+    clock = spec.clock()
     kernel, columns = spec.kernel_on(data.X, data.sample_weight, team)
-    if running is None and earlier is None and needs_samples(spec, kernel, data):
-        settled = spec._replace(gamma=kernel.gamma)
-        return fit_in_time(partial(fit, settled, team=team, running=clock), kernel, data, clock)
-
     trainer = Trainer(spec, data, kernel, columns, team, clock, earlier)
-    assembly, jobs = Assembly(spec, data), trainer.jobs
-
-    def finished(_: int, functions: Functions | None) -> None:
-        if functions is not None:
-            assembly.add(functions)
-
+    assembly = Assembly(spec, data)
     with Progress(spec.verbose, len(assembly.intercept)) as progress:
-        if len(jobs) == 1 and not cluster():
-            finished(0, trainer.train(jobs[0], team, progress))
+        if len(trainer.jobs) == 1 and not cluster():
+            assembly.add(trainer.train(trainer.jobs[0], team, progress))
         else:
-            _share_out(spec, trainer, team, progress, finished)
+            _share_out(spec, trainer, assembly, team, progress)
     return assembly.fitted(kernel)
 
 
 def _share_out(
-    spec: Spec, trainer: "Trainer", team: Team, progress: Progress, finished: Callable[..., None]
+    spec: Spec, trainer: "Trainer", assembly: Assembly, team: Team, progress: Progress
 ) -> None:
     """Threads or workers take a job each. If the jobs are few and large, workers share each."""
-    data, rows = trainer.data, len(trainer.data.y)
+    data, rows, jobs = trainer.data, len(trainer.data.y), trainer.jobs
     if shards := trainer.plan.shard(trainer.pairs.problem_sizes(), team):
         with shards:
-            for index, job in enumerate(trainer.jobs):
-                finished(index, trainer.train(job, team, progress))
+            for job in jobs:
+                assembly.add(trainer.train(job, team, progress))
         return
     # Threads would only queue for the interpreter if cvxopt is done with each pair at once.
     tiny = spec.solver == "qp" and 2 * rows < tuning.THREADED_PAIR_ROWS * data.class_count
     cost = 2 * rows * (data.X.size + rows * tuning.OUTER_COST)  # of every pair's K
     if callable(spec.kernel) or spec.kernel == "linear" or spec.solver == "qp":
         cost = np.inf  # their time does not follow from that
-    fan_out(trainer.train, trainer.jobs, team, progress, finished, not tiny, cost)
+    fan_out(trainer.train, jobs, team, progress, lambda _, f: assembly.add(f), not tiny, cost)
 
 
 class Trainer:
-    """What the jobs of a fit share. `search` has the settings of a cross-validation's `Plan`."""
+    """What the jobs of a fit share: the data, the plan for K, and the goal."""
 
     def __init__(
         self,
@@ -92,55 +75,56 @@ class Trainer:
         team: Team,
         clock: Clock,
         earlier: Fitted | None = None,
-        **search: Any,
+        search: Search | None = None,
     ) -> None:
-        self.data, self.earlier, self.formulation = data, earlier, spec.formulation
-        formulation, self.folds = self.formulation, None
-        if spec.probability and not search:
-            self.folds = calibration_folds(data, spec.random_state)
+        self.data, self.earlier = data, earlier
+        self.formulation = formulation = spec.formulation
+        calibrates = spec.probability and not search  # which has other folds for each of its own
+        self.folds = calibration_folds(data, spec.random_state) if calibrates else None
         self.pairs = Pairs(data, by_class=formulation.finds_margin)
-        rows, centre = self.pairs.present, formulation.sums_to_zero
-        self.plan = Plan(
-            kernel, data.X, columns, rows, spec.solver, centre, spec.cache_size, **search
-        )
-        self.plan.soft_functions = soft_functions(spec, data)
-        stacked, shared = self.plan.stack_limits(formulation.variables_per_row)
-        if callable(spec.kernel) and not search and cluster() is not None:
-            shared = 0  # only a user's kernel can make so few rows worth sending to workers
-        self.jobs = self.pairs.jobs(stacked, shared)
-        if not search:
-            self.plan.cache_share = 1 / min(team.threads, len(self.jobs))
-        self.goal = Goal(
+        self.plan = plan = Plan(
+            kernel=kernel,
+            X=data.X,
+            columns=columns,
+            rows=self.pairs.present,
             solver=spec.solver,
-            tol=spec.tol,
-            exact=is_exact(len(rows)) and not search,
+            centre_linear=formulation.sums_to_zero,
+            cache_size=spec.cache_size,
+            linear_functions=linear_functions(spec, data),
+            search=search,
+        )
+        self.jobs = self.pairs.jobs(*plan.stack_limits(formulation.variables_per_row))
+        plan.at_once = min(team.threads, len(self.jobs))
+        self.goal = spec.goal(
+            clock,
+            exact=plan.exact,
             definite=kernel.definite,
-            convex=self.plan.convexity(team, self.jobs[0].stacked, spec.hard),
-            max_iter=np.inf if spec.max_iter == -1 else spec.max_iter,
-            time_limit=clock,
+            convex=plan.convexity(team, self.jobs[0].stacked, spec.hard),
             margin=formulation.margin if formulation.finds_margin else None,
         )
 
     def train(self, job: Job, team: Team, progress: Progress) -> Functions | None:
-        """The job's decision functions; None if there is no time for them."""
+        """State the job's problem, solve it, and read off its functions, if there is time."""
         run = Run(self.goal, team, progress, warm=self.earlier is not None)
         if len(self.jobs) > 1 and run.overdue():
             return None
         layout = self.pairs.layout(job)
         problem = problem_of(self.formulation, layout, self.data.weight)
-        start = Iterate.at_zero(problem, self.operator(job, layout, team))
+        K = self.operator(job, layout, team)
+        start = self._start(job, problem, K, run)
+        solution = solve_stack(start, run) if job.stacked else solve(start, run)
+        functions = self.read(job, solution, self.data, self.folds, run)
+        progress.advance(run.describe, len(job.functions))
+        return functions
+
+    def _start(self, job: Job, problem: Problem, K: Operator, run: Run) -> Iterate:
+        """At α = 0, unless that is not feasible or an earlier model knows better."""
         if self.earlier is None:
             beta = problem.first_point()
         else:
             beta = problem.feasible(earlier_beta(self.earlier, self.data, job, problem))
-        if np.count_nonzero(beta):
-            start = move_in_time(start, beta, run)
-
-        solution = solve_stack(start, run) if job.stacked else solve(start, run)
-
-        functions = self.read(job, solution, self.data, self.folds, run)
-        progress.advance(run.describe, len(job.functions))
-        return functions
+        zero = at_zero(problem, K)
+        return move_in_time(zero, beta, run) if np.count_nonzero(beta) else zero
 
     def operator(self, job: Job, layout: Layout, team: Team) -> Operator:
         column = np.concatenate([layout.column] * self.formulation.variables_per_row, axis=-1)

@@ -10,7 +10,7 @@ from svmqp.problem.losses import LinearProblem, Losses
 from svmqp.runtime.progress import Progress
 from svmqp.runtime.team import Team
 from svmqp.solvers import plan
-from svmqp.solvers.run import Goal, Run
+from svmqp.solvers.run import Run
 from svmqp.solvers.weights_loop import LinearSolver, solve_together
 from svmqp.training.spec import Spec
 from svmqp.training.training_set import TrainingSet
@@ -20,9 +20,7 @@ def fit_linear(
     spec: Spec, data: TrainingSet, team: Team, earlier: LinearFitted | None = None
 ) -> LinearFitted:
     """`earlier` is a model to start from."""
-    max_iter = np.inf if spec.max_iter == -1 else spec.max_iter
-    exact = data.X.shape[0] * data.X.shape[1] <= tuning.EXACT_ENTRIES
-    goal = Goal(tol=spec.tol, exact=exact, max_iter=max_iter, time_limit=spec.clock())
+    goal = spec.goal(spec.clock(), exact=data.X.shape[0] * data.X.shape[1] <= tuning.EXACT_ENTRIES)
     Z = Features(data.X, spec.intercept_scaling if spec.fit_intercept else 0, team)
     multilabel = data.y.ndim == 2
     count = 1 if data.class_count == 2 and not multilabel else data.class_count

@@ -12,6 +12,7 @@ from svmqp.problem import formulations
 from svmqp.problem.formulations import Formulation
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.runtime.team import Team
+from svmqp.solvers.run import Clock, Goal
 
 # Each kind's formulation, and the parameters that it takes.
 FORMULATIONS: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -55,6 +56,7 @@ class Spec(NamedTuple):
     penalty: str = "l2"
     fit_intercept: bool = True
     intercept_scaling: float = 1.0
+    started: float | None = None  # if `time_limit` has been running since then, by time.time
 
     @classmethod
     def of(cls, kind: str, parameters: dict[str, Any], **unsaved: Any) -> "Spec":
@@ -78,9 +80,13 @@ class Spec(NamedTuple):
             *(np.inf if (value := getattr(self, name)) is None else value for name in names)
         )
 
-    def clock(self) -> tuple[float, float]:
-        """The start and the allowed seconds of a fit that starts now, on a cluster's clock too."""
-        return time.time(), self.time_limit or np.inf
+    def clock(self) -> Clock:
+        """The start and the allowed seconds of the fit, on a cluster's clock too."""
+        return time.time() if self.started is None else self.started, self.time_limit or np.inf
+
+    def goal(self, clock: Clock, **known: Any) -> Goal:
+        max_iter = np.inf if self.max_iter == -1 else self.max_iter
+        return Goal(self.solver, self.tol, max_iter=max_iter, time_limit=clock, **known)
 
     def kernel_on(self, X: Rows, weight: Array, team: Team) -> tuple[Kernel, Moments | None]:
         """The kernel with its parameters settled, and the moments of X if they were needed."""

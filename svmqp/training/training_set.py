@@ -24,9 +24,9 @@ class TrainingSet(NamedTuple):
         return 1 if self.classes is None else len(self.classes)
 
 
-def soft_functions(spec: Spec, data: TrainingSet) -> int:
-    """The number of decision functions of a soft-margin SVM or SVR; 0 for any other kind."""
-    if spec.kind not in ("SVM", "SVR") or spec.hard:
+def linear_functions(spec: Spec, data: TrainingSet) -> int:
+    """How many functions a linear soft-margin SVM or SVR has; 0 for any other kind or kernel."""
+    if spec.kernel != "linear" or spec.kind not in ("SVM", "SVR") or spec.hard:
         return 0
     return function_count(data.class_count)
 

@@ -104,9 +104,10 @@ def test_blocks_for_new_samples(way, kernel, form, make):
 OPERATORS = [
     *(("cached", way, kernel) for way, kernel in WAYS if kernel == GRAMS[way][1][0]),
     ("held", "dense", "rbf"),
-    ("by features", "dense", "linear"),
-    ("by features", "dense, no room", "linear"),
-    ("guided", "dense", "linear"),
+    ("centred", "dense", "linear"),
+    ("centred", "dense, no room", "linear"),
+    ("in place", "dense", "linear"),
+    ("in place", "wide", "linear"),
 ]
 
 
@@ -147,28 +148,33 @@ def test_an_operator_knows_its_error(name, way, kernel, make, team, rng):
         if operator.approximate:
             bounds = list(operator.error_bounds(beta, product))
             assert bounds
+        elif name in ("centred", "in place"):
+            bounds = [4 * operator.score_error(operator.weights(beta), mass)]
         else:  # an estimate of the size of the error, and not of its worst case
-            bounds = [4 * operator.error(beta, mass, operator.weights(beta))]
+            bounds = [4 * operator.error(beta, mass)]
         for bound in bounds:
             assert (error <= bound).all()
             assert (
                 bound <= (1e-4 if operator.approximate else 1e-13) * mass * operator.magnitude.max()
             ).all()
-    assert not operator.exact().approximate
-    assert_allclose(operator.exact().times(beta), K @ beta, atol=1e-13 * np.abs(K @ beta).max())
+    exact = operator.exact if operator.approximate else operator
+    assert not exact.approximate
+    assert_allclose(exact.times(beta), K @ beta, atol=1e-13 * np.abs(K @ beta).max())
 
 
 @pytest.mark.parametrize(
     ("name", "kernel", "rank"),
-    [("by features", "linear", 2), ("held", "poly", 6), ("cached", "poly", 6), ("held", "rbf", 0)],
+    [("centred", "linear", 2), ("held", "poly", 6), ("cached", "poly", 6), ("held", "rbf", 0)],
 )
 def test_features_multiply_to_the_kernel(name, kernel, rank, make, team, rng):
     gram, K, *_ = make("dense", kernel, features=2)
     operator = internals.operator(name, gram, np.arange(N), team)
-    assert operator.rank == (rank or None)
+    Z = operator.factor()
+    assert (0 if Z is None else Z.shape[1]) == rank
     if rank:
-        Z, some = operator.features(slice(None)), rng.permutation(N)[:9]
         assert_allclose(Z @ Z.T, K, atol=1e-12 * K.max())
+    if name == "centred":
+        some = rng.permutation(N)[:9]
         assert_array_equal(operator.features(some), Z[some])
 
 
