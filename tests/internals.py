@@ -45,6 +45,7 @@ LARGE = UNSTACKED | INEXACT | {"HELD_VARIABLES": 0, "HELD_COST": 0, "FLOAT32_VEC
 SHRINKING = {"SHRINK_AFTER": 0, "SHRINK_DISTANCE": 1, "SHRINK_SHARE": 1}
 NO_PANELS = {"PANEL_FEATURES": 0}
 WIDE = {"WIDE_ENTRIES": 0, "WIDE_ZEROS": 0}  # every sparse X is treated like text
+TALL = {"TALL_ROWS": (0, 1)}
 DEAR = {"CACHING_COST": 0, "DEAR_COST": 0}
 VERY_DEAR = DEAR | {"VERY_DEAR_COST": 0}
 SMALL_TASKS = {
@@ -142,7 +143,7 @@ class Route(NamedTuple):
 
 
 STACK, SHRUNK = "solvers.stack.descend_stack", "solvers.iterate.Iterate.shrunk_to"
-CVXOPT, PRIMAL = "solvers.qp.minimise", "solvers.screening.primal"
+CVXOPT, PRIMAL = "solvers.qp.minimise", "solvers.primal.primal"
 ROW_CACHE, PANELS = "operators.cache.RowCache.times", "kernels.panels.PanelGram.sweep"
 FLOAT32 = "operators.cached.CachedFloat32.error_bounds"
 FEATURES = "operators.linear.Centred.scores"

@@ -54,11 +54,17 @@ class ThroughW(Operator):
     @abstractmethod
     def plane(self, w: Array) -> Plane: ...
 
+    @abstractmethod
+    def for_linear_loop(self) -> tuple[Features, Array]:
+        """Z as the compiled loops read it, and the row in it of each variable."""
+
 
 class Centred(ThroughW):
     """Z is a dense copy of X less its mean, so that an offset in the data costs no digits."""
 
-    def __init__(self, Z: DenseGram, team: Team) -> None:
+    def __init__(self, Z: DenseGram, team: Team, distinct: int | None = None) -> None:
+        """After `distinct` rows, Z repeats itself."""
+        self.distinct = distinct or len(Z)
         self.Z, self.team, self.magnitude, self.diagonal = Z, team, Z.magnitude, Z.diagonal
         self.costs = Costs(row=0, row_length=len(Z), whole=is_cheap(len(Z), Z.cost))
 
@@ -83,6 +89,10 @@ class Centred(ThroughW):
 
     def plane(self, w: Array) -> Plane:
         return plane_of(self.Z, w)
+
+    def for_linear_loop(self) -> tuple[Features, Array]:
+        Z = Features(self.features(slice(self.distinct)), None, self.team)
+        return Z, np.arange(len(self.Z)) % self.distinct
 
     def block(self, variables: Array) -> Operator:
         whole = len(variables) == len(self.Z)
@@ -148,6 +158,9 @@ class InPlace(ThroughW):
         if (ones := self.columns) is not None:
             w = sparse.csr_array((w, ones.indices, ones.indptr), ones.shape)
         return Plane(w, 0.0)
+
+    def for_linear_loop(self) -> tuple[Features, Array]:
+        return self.Z, self.row
 
     def block(self, variables: Array) -> Operator:
         return self if len(variables) == len(self.row) else InPlace(self.Z, self.row[variables])

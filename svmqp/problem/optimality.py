@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.problem.dual import Problem
-from svmqp.runtime.arrays import Array, lazy
+from svmqp.runtime.arrays import EPS, Array, lazy
 
 _BARRED = np.array([np.inf, 0.0])  # looking this up is faster than np.where, which branches
 
@@ -82,6 +82,19 @@ def intercept(gradient: Array, free: Array, at_least: Any, at_most: Any) -> Any:
     finite = np.isfinite(ends)
     middle = np.where(finite, ends, 0).sum(axis=0) / np.maximum(finite.sum(axis=0), 1)
     return np.where(count > 0, mean, middle)[()]
+
+
+def best_intercepts(sign: Array, cap: Array, kinks: Array, total: float = 0.0) -> Array:
+    """The least and the largest b that minimise CΣξ + total·b. A row is on its margin at its kink.
+
+    The slope in b starts at total − ΣC of the positive rows. Each row adds its own C as b passes
+    its kink. The best b are where the slope is zero.
+    """
+    order = np.argsort(kinks)
+    slope = total + cap[order].cumsum() - cap @ (sign > 0)
+    level = 4 * EPS * cap.sum()
+    flat = [np.count_nonzero(slope < -level), np.count_nonzero(slope <= level)]
+    return kinks[order].take(flat, mode="clip")
 
 
 def _widest(extremes: list[tuple[Any, Any]]) -> Any:

@@ -45,12 +45,15 @@ class Descent:
         given = (*Z.stored[:3], self.bias), Z.squared_lengths, self.problem.losses, self.seed
         visit = 2 * Z.row_cost
         most = max(1, min(tuning.DESCENT_PASSES * len(rows), self.budget / visit))
+        # A round on few rows still scores them all. Such rounds may do no more than nudge b.
+        left_at_most = self.budget - Z.count * Z.row_cost
         while most > 0 and len(order):
             at_once = 1 + int(min(most, tuning.TASK_COST[1] / visit))
             left, visits = _passes(*given, order, beta, w, shift, keep, ratio, gap, at_once)
             order, most, self.budget = order[:left], most - visits, self.budget - visits * visit
             if self.run.limit_reached():
                 break
+        self.budget = min(self.budget, left_at_most)
         image = np.append(w[:-1], (w[-1] - shift) / ratio)
         w[-1] *= ratio
         return w, image

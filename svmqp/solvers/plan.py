@@ -186,7 +186,7 @@ def operator_for(
     """K for the loop, on variables that go through the rows of `gram` once or twice."""
     row, twice = np.arange(variables) % len(gram), variables > len(gram)
     if isinstance(gram, DenseGram) and isinstance(gram.kernel, Linear):
-        return Centred(gram.take(row) if twice else gram, team)
+        return Centred(gram.take(row) if twice else gram, team, len(gram))
     if gram.dtype == np.float32:
         kind = WithFarRows if WithFarRows.suits(gram) else CachedFloat32
         return kind(cache(gram, budget, team), row)
@@ -229,29 +229,21 @@ def _first_engine(run: Run) -> str:
 
 
 def _linear_methods(point: Iterate, run: Run) -> list[str]:
-    if isinstance(point.K, InPlace):
+    """SMO slows down as C·‖x‖² grows, and the methods that find w itself as d² does."""
+    problem, K, first = point.problem, point.K, _first_engine(run)
+    if isinstance(K, InPlace):
         return ["through w"]
-    if (
-        run.goal.solver == "auto"
-        and not (point.problem.hard or run.warm)
-        and _suits_the_primal(point)
-    ):
-        return ["primal", "smo", "qp"]
-    if len(point.problem) > len(point.w) or point.K.magnitude.max() > tuning.UNSCALED:
-        return [_first_engine(run), "primal", "qp"]  # K is singular, or has few digits
-    return [_first_engine(run), "qp", "primal"]
-
-
-def _suits_the_primal(point: Iterate) -> bool:
-    """SMO slows down as C·‖x‖² grows, the primal as d² does."""
-    n, (least, per_feature) = len(point.problem), tuning.PRIMAL_ROWS
-    d = np.inf if point.K.factor() is None else len(point.w) or np.inf
-    hard = d <= tuning.PRIMAL_HARD_FEATURES and _difficulty(point) > tuning.PRIMAL_DIFFICULTY
-    return n >= max(least, per_feature * d) and (d <= tuning.PRIMAL_EASY_FEATURES or hard)
-
-
-def _difficulty(point: Iterate) -> float:
-    return float(point.problem.cap.mean() * np.square(point.K.magnitude).mean())
+    n, d, (least, per_feature) = len(problem), len(point.w), tuning.TALL_ROWS
+    unscaled = K.magnitude.max() > tuning.UNSCALED
+    tall = 0 < d <= tuning.TALL_FEATURES and n >= max(least, per_feature * d)
+    if tall and run.goal.solver == "auto" and not problem.hard and K.factor() is not None:
+        if problem.totals == (0,) and not (run.goal.exact or unscaled):
+            return ["briefly through w", "primal", "smo", "qp"]
+        if (d <= tuning.PRIMAL_EASY_FEATURES or unscaled) and not run.warm:
+            return ["primal", "smo", "qp"]
+    if n > d or unscaled:  # then K is singular, or has few digits
+        return [first, "primal", "qp"]
+    return [first, "qp", "primal"]
 
 
 # Linear problems, solved through w
@@ -282,7 +274,7 @@ def linear_engine(
     if Z.width <= tuning.NEWTON_FEATURES:
         factorised = np.dot(tuning.NEWTON_WORK, (hessian, Z.width**3, one_pass))
     newton = min(conjugate, factorised) / one_pass
-    small = run.goal.exact and Z.width <= tuning.PRIMAL_HARD_FEATURES
+    small = run.goal.exact and Z.width <= tuning.TALL_FEATURES
     if last is None and not small and newton >= tuning.DESCENT_FEWEST:
         difficulty = problem.losses.cost @ Z.squared_lengths / Z.count
         if Z.count <= Z.width or tuning.DESCENT_RATE * (1 + 2 * difficulty) <= newton:

@@ -11,19 +11,20 @@ from svmqp.solvers.float32 import from_float32
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.loop import descend
 from svmqp.solvers.nu_margin import needs_refining
+from svmqp.solvers.primal import by_primal
 from svmqp.solvers.qp import QP
 from svmqp.solvers.run import Run
-from svmqp.solvers.screening import by_primal
 from svmqp.solvers.separability import require_resolved, require_separable_where_densest
 from svmqp.solvers.smo import SMO
 from svmqp.solvers.solution import Solution, solution_at
-from svmqp.solvers.through_w import through_w
+from svmqp.solvers.through_w import briefly_through_w, through_w
 
 ENGINES = {"qp": QP, "smo": SMO}  # which the loop gives a block at a time
 OTHER_METHODS: dict[str, Callable[[Iterate, float, Run], Iterate]] = {
     "float32": from_float32,
     "primal": by_primal,
     "through w": through_w,
+    "briefly through w": briefly_through_w,
     "densest rows": require_separable_where_densest,  # these two can only refuse a hard margin
     "last proof": require_resolved,
 }

@@ -2,40 +2,60 @@
 
 import numpy as np
 
-from svmqp.operators.linear import InPlace
+from svmqp import tuning
+from svmqp.operators.linear import ThroughW
 from svmqp.problem.losses import LinearProblem, Losses
+from svmqp.problem.optimality import best_intercepts
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.run import Run
 from svmqp.solvers.weights_loop import LinearSolver, solve_together
 
 
-def through_w(point: Iterate, tol: float, run: Run) -> Iterate:
+def through_w(point: Iterate, tol: float, run: Run, rounds: float = np.inf) -> Iterate:
     """For a problem with finite caps whose only equality is Σβ = 0, and that holds no β fixed."""
-    solver = _Solver(point, tol, run)
+    solver = _Solver(point, tol, run, rounds)
     solve_together([solver])
     return solver.iterate()
+
+
+def briefly_through_w(point: Iterate, tol: float, run: Run) -> Iterate:
+    """Where another method can take over."""
+    return through_w(point, tol, run, tuning.TALL_ROUNDS)
 
 
 class _Solver(LinearSolver):
     """Its intercept is free, and it is done when the point is proven as any other would be."""
 
-    def __init__(self, start: Iterate, tol: float, run: Run) -> None:
-        problem, K = start.problem, start.K
-        assert isinstance(K, InPlace)
-        self.start, self.row, self.tol, n = start, K.row, tol, K.Z.count
+    def __init__(self, start: Iterate, tol: float, run: Run, rounds: float) -> None:
+        problem = start.problem
+        assert isinstance(start.K, ThroughW)
+        Z, row = start.K.for_linear_loop()
+        self.start, self.row, self.tol, n = start, row, tol, Z.count
         # A variable that rises holds f above its target, and one that falls holds it below.
         losses = Losses(np.full(n, -np.inf), np.full(n, np.inf), np.zeros(n), squared=False)
         for edge, side in (losses.low, problem.sign > 0), (losses.high, problem.sign < 0):
-            edge[K.row[side]] = problem.target[side]
-        losses.cost[K.row] = problem.cap
-        super().__init__(LinearProblem(losses, free_intercept=True), K.Z, run)
-        self.aim = 0.0
+            edge[row[side]] = problem.target[side]
+        losses.cost[row] = problem.cap
+        super().__init__(LinearProblem(losses, free_intercept=True), Z, run)
+        self.aim, self.last_round = 0.0, run.iterations + rounds
         if start.beta.any():
-            self.beta, self.image = np.bincount(K.row, start.beta, n), np.append(start.w, 0.0)
-            self.w = np.append(start.w, start.conditions.intercepts[0] / K.Z.bias)
+            self.beta, self.image = np.bincount(row, start.beta, n), np.append(start.w, 0.0)
+            self.w = np.append(start.w, start.conditions.intercepts[0] / Z.bias)
+
+    def advance(self, f: Array) -> bool:
+        """With no β free, the objective is flat in b up to the next kink, and the engines would
+        creep there in steps of Σβ. So b goes straight to its best value for this w."""
+        problem, size = self.start.problem, np.abs(self.beta)
+        if size.any() and not ((size > 0) & (size < self.problem.losses.cost)).any():
+            best = best_intercepts(problem.sign, problem.cap, problem.target - f[self.row])
+            step = float(np.clip(0, *best))
+            self.w, f = np.append(self.w[:-1], self.w[-1] + step / self.Z.bias), f + step
+        return super().advance(f)
 
     def is_done(self) -> bool:
+        if self.run.iterations >= self.last_round:
+            return True
         if self.violation > self.tol:
             return False
         point = self.iterate()

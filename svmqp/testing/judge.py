@@ -6,9 +6,10 @@ import numpy as np
 
 from svmqp.estimators.programmes import verdict_on
 from svmqp.estimators.svm import SVM
+from svmqp.problem.optimality import best_intercepts
 from svmqp.runtime.arrays import Array
 from svmqp.testing.cases import KnownProblem
-from svmqp.training.judging import LEEWAY, Verdict, best_intercepts, finite_caps
+from svmqp.training.judging import LEEWAY, Verdict, finite_caps
 
 ROWS_SHOWN = 5
 LARGEST_DRIFT = 0.1  # of the margin: how far an α that passes may excuse a w or b for being off

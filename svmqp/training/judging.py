@@ -16,7 +16,7 @@ from svmqp.kernels.convexity import is_convex
 from svmqp.kernels.gram import Gram
 from svmqp.problem.certificate import Certificate, dual_objective, relative_gap
 from svmqp.problem.dual import Problem
-from svmqp.problem.optimality import Conditions
+from svmqp.problem.optimality import Conditions, best_intercepts
 from svmqp.runtime.arrays import EPS, Array
 from svmqp.runtime.team import Team
 from svmqp.solvers.plan import operator_for
@@ -99,19 +99,6 @@ def judge(
             iterations=0,
         )
     return Verdict(certificate, outside, unbalanced, alpha, shortfall, allowed)
-
-
-def best_intercepts(sign: Array, cap: Array, kinks: Array, total: float = 0.0) -> Array:
-    """The least and the largest b that minimise CΣξ + total·b. A row is on its margin at its kink.
-
-    The slope in b starts at total − ΣC of the positive rows. Each row adds its own C as b passes
-    its kink. The best b are where the slope is zero.
-    """
-    order = np.argsort(kinks)
-    slope = total + cap[order].cumsum() - cap @ (sign > 0)
-    level = 4 * EPS * cap.sum()
-    flat = [np.count_nonzero(slope < -level), np.count_nonzero(slope <= level)]
-    return kinks[order].take(flat, mode="clip")
 
 
 def finite_caps(cap: Array, alpha: Array) -> Array:

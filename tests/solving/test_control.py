@@ -144,6 +144,8 @@ def assert_stopped_truthfully(model, X, y, limit):
 def test_a_limit_gives_a_usable_model_that_can_be_resumed(kind, kernel, solver, n, limit, value):
     X, y = data_for(kind, n)
     X += 2
+    if (kernel, solver, limit) == ("linear", "auto", "max_iter") and kind in ("SVC", "SVR"):
+        value = 1  # three rounds of the linear methods would finish the fit
     model = getattr(svmqp, kind)(kernel=kernel, solver=solver)
     model.set_params(**({"nu": 0.7} if "Nu" in kind else {}))
     expected = clone(model).fit(X, y).certificate_.dual_objective

@@ -1,5 +1,6 @@
 """Fits of over 2,000 rows, which may run in float32, audited in float64 on every row."""
 
+import internals
 import numpy as np
 import oracle
 import pytest
@@ -164,15 +165,24 @@ def test_the_same_call_gives_the_same_model(d, classes):
     assert_allclose(first.certificate_.dual_objective, alone.certificate_.dual_objective, 1e-5)
 
 
+@pytest.fixture(params=["primal", "through w"])
+def first_method(request, monkeypatch):
+    """Of a tall linear fit of SVM or SVR."""
+    if request.param == "primal":
+        internals.tune(monkeypatch, {"TALL_ROUNDS": 0})
+    return request.param
+
+
 @pytest.mark.parametrize("n", [5000, 64000])
 @pytest.mark.parametrize("kind", KINDS)
-def test_tall_linear_data_go_to_the_primal(kind, n):
+def test_tall_linear_data_are_solved_for_w(kind, n, first_method):
     X, y = data_for(kind, n, 6)
     X = X * np.logspace(-1, 2, 6) + 50
     weight = np.random.default_rng(0).integers(0, 20, n) / 10
     model = getattr(svmqp, kind)(kernel="linear", **({"nu": 0.8} if kind == "NuSVC" else {}))
     model.fit(X, y, weight)
-    assert model.certificate_.solver == "primal"
+    through_w = first_method == "through w" and kind in ("SVC", "SVR")
+    assert model.certificate_.solver == ("newton" if through_w else "primal")
     assert model.certificate_.status == "optimal"
     assert oracle.violation(model, X, y, weight) <= model.tol
     f = X @ model.coef_[0] + model.intercept_
@@ -181,7 +191,7 @@ def test_tall_linear_data_go_to_the_primal(kind, n):
 
 
 @pytest.mark.parametrize("quirk", ["rare class", "rare feature", "separable", "grid", "noise"])
-def test_screening_survives_a_misleading_sample(quirk):
+def test_screening_survives_a_misleading_sample(quirk, first_method):
     X, y = overlap(64000, 4, apart={"separable": 5, "noise": 0}.get(quirk, 0.5))
     if quirk == "rare class":
         y = np.where(np.arange(len(y)) % 4000 == 1, 1, -1)

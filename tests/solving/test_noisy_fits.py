@@ -9,16 +9,16 @@ from toy_data import KINDS, data_for
 
 import svmqp
 
-CROWDED = {"CROWD": 16, "ALL_FREE": 16, "MOST_FREE": 16, "PANEL_CACHED_ENTRIES": 0}
+NOISY = {"MANY_VIOLATORS": 16, "ALL_FREE": 16, "MOST_FREE": 16, "PANEL_CACHED_ENTRIES": 0}
 
 
 @pytest.mark.parametrize("route", ["smo in blocks", "float32 panels", "smo, shrinking"])
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.slow
-def test_a_crowd_ends_at_the_optimum(kind, route):
+def test_many_violators_end_at_the_optimum(kind, route):
     X, y = data_for(kind, 250)
     model = getattr(svmqp, kind)(**({"nu": 0.7} if "Nu" in kind else {}))
-    with internals.forced(route, **CROWDED) as witness:
+    with internals.forced(route, **NOISY) as witness:
         model.fit(X, y)
     assert witness
     assert model.certificate_.status == "optimal"
