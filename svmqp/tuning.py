@@ -285,7 +285,6 @@ USEFUL_GAP = 0.1  # a stopped fit with this relative duality gap predicts as wel
 CALIBRATION_FOLDS = 5  # as in libsvm
 CALIBRATION_TOL = 0.05  # decisions this close are as good as exact for fitting two numbers
 CALIBRATION_SPARE_ROWS = 32  # of each class that may step in, beyond half the support vectors
-CALIBRATION_STACK_ROWS = 1024  # up to here the rows near the margin are solved as a stack
 
 # Cross-validation
 

@@ -23,8 +23,8 @@ from svmqp.files.models.names import ALL_KINDS, KINDS
 from svmqp.files.models.nodes import Node, flat_steps, node_encoding, node_fitted
 from svmqp.files.models.transforms import node_transform
 from svmqp.kernels.moments import is_wide
-from svmqp.model.encoding import Encoding
 from svmqp.model.libsvm import with_extras
+from svmqp.preprocessing.encoding import Encoding
 from svmqp.runtime.arrays import Array, Rows, dense, slices
 from svmqp.runtime.hardware import thread_count
 from svmqp.runtime.team import Team

@@ -15,7 +15,7 @@ from svmqp.files.data.forms import shifted
 from svmqp.files.data.libsvm_text import format_lines
 from svmqp.files.data.reading import read_libsvm
 from svmqp.files.range_file import Scaling, read_scaling, write_scaling
-from svmqp.model.ranges import Ranges, measure_ranges
+from svmqp.preprocessing.ranges import Ranges, measure_ranges
 from svmqp.runtime.arrays import Array, Rows, slices
 
 PIECE_VALUES = 2**20  # scaled at a time: about 12 MB of text

@@ -15,8 +15,8 @@ from svmqp.files.data.forms import compact
 from svmqp.files.data.table import Columns, Table
 from svmqp.files.models.nodes import Node, encoding_node, ranges_node
 from svmqp.kernels.moments import is_wide
-from svmqp.model.encoding import Encoding, category_positions, learn_encoding
-from svmqp.model.ranges import Ranges, measure_ranges
+from svmqp.preprocessing.encoding import Encoding, category_positions, learn_encoding
+from svmqp.preprocessing.ranges import Ranges, measure_ranges
 from svmqp.runtime.arrays import Array, Rows
 from svmqp.spelling import likeness
 

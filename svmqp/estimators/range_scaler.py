@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from svmqp.estimators.base import public
 from svmqp.estimators.glossary import documented
 from svmqp.estimators.step import Step
-from svmqp.model.ranges import Ranges, measure_ranges
+from svmqp.preprocessing.ranges import Ranges, measure_ranges
 from svmqp.runtime.arrays import Rows
 
 

@@ -10,7 +10,7 @@ from svmqp.errors import listed
 from svmqp.estimators.base import public
 from svmqp.estimators.glossary import documented
 from svmqp.estimators.step import Step
-from svmqp.model.encoding import Encoding, content_of, distinct_cells, learn_encoding
+from svmqp.preprocessing.encoding import Encoding, content_of, distinct_cells, learn_encoding
 from svmqp.runtime.arrays import Array, dense
 from svmqp.spelling import plain_number
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 
 from svmqp.estimators.table_encoder import TableEncoder, _selected
-from svmqp.model.encoding import Encoding
+from svmqp.preprocessing.encoding import Encoding
 from svmqp.runtime.arrays import Array, Rows, dense, slices
 
 BATCH_VALUES = 2**22  # of a sparse X, that are made dense at a time

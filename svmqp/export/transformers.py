@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from svmqp.export.graph import Value, side_by_side
-from svmqp.model.encoding import GAP, Encoding, category_positions
-from svmqp.model.ranges import Ranges
+from svmqp.preprocessing.encoding import GAP, Encoding, category_positions
+from svmqp.preprocessing.ranges import Ranges
 from svmqp.spelling import GAPS, as_number
 
 

@@ -9,7 +9,7 @@ from svmqp.errors import DataError, quoted
 from svmqp.files.atomic import replacing
 from svmqp.files.content import FileName, read_content
 from svmqp.files.data.libsvm_scan import LARGEST_INDEX
-from svmqp.model.ranges import Ranges
+from svmqp.preprocessing.ranges import Ranges
 from svmqp.spelling import as_number
 
 

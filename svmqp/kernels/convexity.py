@@ -21,7 +21,7 @@ def is_convex(gram: Gram, rows: Array, team: Team) -> bool | None:
     ours = isinstance(gram.kernel, DotProductKernel)
     # An indefinite kernel mostly shows on a few rows already.
     for count in sorted({min(len(rows), size) for size in tuning.CONVEXITY_ROWS}):
-        some = rows[evenly_spread(len(rows), count)]
+        some = evenly_spread(rows, count)
         sample = gram.take(some) if gram.dtype == np.float64 else in_float64(gram, some, team)
         K = sample.matrix(team)
         largest = max(K.max(), -K.min())

@@ -86,7 +86,8 @@ class CachedFloat32(Cached):
         """A bound on the error of each entry of Kβ, from recomputing a few of them in float64."""
         magnitude = self.magnitude
         heavy = [_largest(magnitude), _largest(magnitude * np.abs(beta))]
-        sample = np.concatenate([evenly_spread(len(beta), tuning.AUDIT_SPREAD_ROWS), *heavy])
+        spread = evenly_spread(np.arange(len(beta)), tuning.AUDIT_SPREAD_ROWS)
+        sample = np.concatenate([spread, *heavy])
         true = self._exactly(self.gram.X[self.gram.rows[self.row[sample]]], self._per_row(beta))
         # Errors grow with a row's magnitude, but not down to nothing.
         size = np.maximum(magnitude, magnitude.mean())

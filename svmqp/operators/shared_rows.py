@@ -13,7 +13,7 @@ from svmqp.kernels.gram import Gram
 from svmqp.kernels.loops import add_rows
 from svmqp.operators.cached import float32_bound
 from svmqp.operators.linear import Plane, plane_of
-from svmqp.operators.operator import Costs, Held, Operator
+from svmqp.operators.operator import Costs, Operator
 from svmqp.runtime.arrays import Array
 from svmqp.runtime.compiler import compiled, subroutine
 from svmqp.runtime.team import Team
@@ -38,11 +38,7 @@ class SharedRows(Operator):
     """
 
     def __init__(
-        self,
-        gram: Gram,
-        column: Array,
-        team: Team,
-        for_the_loop: Callable[[Gram, int], Operator] | None = None,
+        self, gram: Gram, column: Array, team: Team, for_the_loop: Callable[[Gram, int], Operator]
     ) -> None:
         n, self.for_the_loop, self.approximate = len(gram), for_the_loop, gram.dtype != np.float64
         self.gram, self.column, self.team, self.known = gram, column, team, 0
@@ -61,7 +57,8 @@ class SharedRows(Operator):
         most = not self.known and len(rows) > tuning.FETCH_ALL_SHARE * n
         if most or (n - self.known - len(rows)) * self.costs.row < tuning.FETCH_COST:
             if not self.known:  # then K's symmetry can save half of the work
-                self.hold(gram.matrix(self.team, self._space()))
+                K = gram.matrix(self.team, self._space())
+                self.store, self.known = self.store._replace(values=K, slots=np.arange(n)), n
                 return
             rows = (slots < 0).nonzero()[0]
         if not len(rows):
@@ -72,10 +69,6 @@ class SharedRows(Operator):
         gram.write_rows(rows, values[self.known : self.known + len(rows)], self.team)
         slots[rows] = np.arange(self.known, self.known + len(rows))
         self.known += len(rows)
-
-    def hold(self, K: Array) -> None:
-        """Take all of the Gram matrix."""
-        self.store, self.known = self.store._replace(values=K, slots=np.arange(len(K))), len(K)
 
     def _space(self) -> Array:
         n = len(self.gram)
@@ -96,10 +89,7 @@ class SharedRows(Operator):
     def alone(self, member: tuple[int, ...], variables: Array) -> Operator:
         """K of one of the problems, for the working-set loop."""
         rows = self.column[member][variables]
-        gram = self.gram.take(rows[: len(np.unique(rows))])
-        if self.for_the_loop is None:
-            return Held(gram.matrix(self.team), gram.magnitude, self.team)
-        return self.for_the_loop(gram, len(rows))
+        return self.for_the_loop(self.gram.take(rows[: len(np.unique(rows))]), len(rows))
 
     def error(self, beta: Array, mass: Any) -> Array:
         if self.approximate:

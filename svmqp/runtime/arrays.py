@@ -72,9 +72,9 @@ def submatrix(K: Array, rows: Array) -> Array:
     return K.take(rows, axis=0).take(rows, axis=1)
 
 
-def evenly_spread(total: int, count: int) -> Array:
-    """`count` positions out of `total`, from the first to the last."""
-    return np.linspace(0, total - 1, count).astype(np.intp)
+def evenly_spread(among: Array, count: int) -> Array:
+    """`count` of these, at equal steps."""
+    return among[np.arange(count) * len(among) // max(1, count)]
 
 
 def byte_size(X: Rows) -> int:

@@ -14,8 +14,8 @@ from svmqp.solvers.run import Goal, Run
 
 NU_TOO_SMALL = (
     "nu is too small for these data: the classes overlap so much that the best margin is zero, "
-    "and every decision would be rounding noise. Raise nu, or use SVM. If one feature dwarfs the "
-    "others, scale the features instead."
+    "or too thin to tell from zero, and the decisions would be noise. Raise nu, or use SVM. If one "
+    "feature dwarfs the others, scale the features instead."
 )
 
 

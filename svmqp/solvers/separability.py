@@ -52,7 +52,7 @@ def require_separable(block: Iterate, cost: int | None = None) -> None:
     count = min(len(present), (cost or tuning.SEPARABILITY_COST) // max(1, features.shape[1]) ** 2)
     if count <= features.shape[1] and (count < len(present) or not linear):
         return
-    rows = present[evenly_spread(len(present), count)]
+    rows = evenly_spread(present, count)
     features, lengths, sign = features[rows], lengths[rows], problem.sign[rows]
     gain = sign * problem.target[rows]  # for classes, 1
 

@@ -82,7 +82,7 @@ class LinearSolver:
         wanted = max(tuning.FIRST_OTHERS * len(few), tuning.FIRST_ROWS)
         if len(many) <= wanted:
             return near.nonzero()[0]
-        return np.sort(np.concatenate([few, many[evenly_spread(len(many), wanted)]]))
+        return np.sort(np.concatenate([few, evenly_spread(many, wanted)]))
 
     def _guess_beta(self, f: Array) -> None:
         """The best multiple of the β that a warm start's f calls for."""

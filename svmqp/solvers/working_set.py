@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmqp import tuning
-from svmqp.runtime.arrays import TINY, Array
+from svmqp.runtime.arrays import TINY, Array, evenly_spread
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.run import Answer, Engine
 
@@ -139,7 +139,7 @@ def choose(
         for cost in (either[group].copy() for either in point.conditions.reduced_costs):
             pulling = (cost < -least_pull).nonzero()[0]
             if len(pulling) > violators:
-                cost[_spread(pulling, int(spread * violators))] = -np.inf
+                cost[evenly_spread(pulling, int(spread * violators))] = -np.inf
             chosen.append(group.start + _smallest(cost, violators))
         free = point.conditions.free[group].nonzero()[0]
         if len(free) > most_free:
@@ -147,7 +147,7 @@ def choose(
             # work round after round. So most of the block is a spread of the others.
             by_gradient = free[point.gradient[group][free].argsort()]
             end = max(1, int(tuning.WORST_FREE_SHARE * most_free / 2))
-            between = _spread(by_gradient[end:-end], most_free - 2 * end)
+            between = evenly_spread(by_gradient[end:-end], most_free - 2 * end)
             free = np.concatenate([by_gradient[:end], between, by_gradient[-end:]])
         chosen.append(group.start + free)
     return np.sort(np.concatenate(chosen))
@@ -158,8 +158,4 @@ def _smallest(values: Array, count: int) -> Array:
     last = np.partition(values, count - 1)[count - 1] if count <= len(values) else np.inf
     last = min(last, 1 / TINY)
     better, equal = (values < last).nonzero()[0], (values == last).nonzero()[0]
-    return np.concatenate([better, _spread(equal, min(len(equal), count - len(better)))])
-
-
-def _spread(among: Array, count: int) -> Array:
-    return among[np.arange(count) * len(among) // max(1, count)]
+    return np.concatenate([better, evenly_spread(equal, min(len(equal), count - len(better)))])

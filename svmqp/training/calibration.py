@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from svmqp import tuning
-from svmqp.kernels.pairwise import PrecomputedGram
 from svmqp.operators.shared_rows import SharedRows
 from svmqp.problem.formulations import Formulation
 from svmqp.runtime.arrays import Array
@@ -85,17 +84,8 @@ def _near_margin(solved: Iterate, run: Run) -> tuple[Any, Iterate]:
         rows = (side & (problem.cap > 0)).nonzero()[0]
         sides.append(rows[np.argsort(distance[rows])[: np.count_nonzero(support[rows]) + spare]])
     near = np.sort(np.concatenate(sides))
-    if len(near) > tuning.CALIBRATION_STACK_ROWS or solved.w is not None:
-        # With every support vector in it, this is a whole problem.
-        return near, solved.shrunk_to(near).but(shrunk=False, known_error=None)
-    block = solved.block(near)
-    if run.goal.solver == "qp":
-        return near, block
-    # The rows that are left out are no support vectors, but float32 has left its mark on g.
-    K = block.K.matrix.astype(np.float64)
-    shared = SharedRows(PrecomputedGram(K), np.arange(len(near)), run.team)
-    shared.hold(K)
-    return near, Iterate(block.problem, shared, block.beta, block.gradient)
+    # With every support vector in it, this is a whole problem.
+    return near, solved.shrunk_to(near).but(shrunk=False, known_error=None)
 
 
 def _roughly(start: Iterate, outer: Run) -> Iterate:

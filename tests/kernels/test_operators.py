@@ -227,7 +227,7 @@ def test_the_rows_that_a_stack_shares(way, kernel, fetching, make, team, rng, mo
     gram, K, same, _ = make(way, kernel)
     column = np.array([np.arange(20), np.r_[60:70, 5:15], rng.permutation(N)[:20]])
     column[1, 7:10] = column[1, 19] = column[2, 0] = PADDING
-    operator, real = SharedRows(gram, column, team), column != PADDING
+    operator, real = SharedRows(gram, column, team, None), column != PADDING
     for count in 1, 2, 9, 20:
         steps = np.array([sparse_step(rng, 20, count) for _ in column]) * real
         for found, step, rows, kept in zip(operator.times(steps), steps, column, real, strict=True):

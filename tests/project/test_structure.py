@@ -20,7 +20,7 @@ LAYERS = [
     ["errors", "tuning"],
     ["runtime"],
     ["picture_paths", "spelling"],  # and any part that is not listed
-    ["kernels", "problem"],
+    ["kernels", "problem", "preprocessing"],
     ["operators", "model"],
     ["solvers", "schema"],
     ["training"],

@@ -18,7 +18,7 @@ from svmqp.files.content import FileName, check_size
 from svmqp.files.data.csv_numbers import cell_number, count_numbers, decimal_mark
 from svmqp.files.data.sheet import Sheet
 from svmqp.files.data.table import Columns, Hints
-from svmqp.model.encoding import FEW_LEVELS
+from svmqp.preprocessing.encoding import FEW_LEVELS
 from svmqp.runtime.arrays import Array
 from svmqp.spelling import GAPS, is_gap, unquoted
 

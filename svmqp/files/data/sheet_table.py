@@ -12,7 +12,7 @@ from svmqp.files.data.csv_numbers import OTHER_MARK, cell_number, ungrouped
 from svmqp.files.data.roles import assign_roles, find_column
 from svmqp.files.data.sheet import Sheet
 from svmqp.files.data.table import Columns, Hints, Table
-from svmqp.model.encoding import GAP, Content, content_of, distinct_cells
+from svmqp.preprocessing.encoding import GAP, Content, content_of, distinct_cells
 from svmqp.runtime.arrays import Array
 from svmqp.spelling import GAPS, as_number, tidied
 

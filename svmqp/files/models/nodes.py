@@ -10,10 +10,10 @@ import numpy as np
 
 from svmqp.files.data.table import Columns
 from svmqp.kernels.functions import UserKernel
-from svmqp.model.encoding import Encoding
 from svmqp.model.fitted import Fitted
 from svmqp.model.hyperplanes import LinearFitted
-from svmqp.model.ranges import Ranges
+from svmqp.preprocessing.encoding import Encoding
+from svmqp.preprocessing.ranges import Ranges
 from svmqp.runtime.arrays import Array
 from svmqp.schema import attributes, entries, fitted_from, state_of
 

@@ -1,0 +1,1 @@
+"""What turns a table into the rows that an SVM sees."""
