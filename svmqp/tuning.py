@@ -296,6 +296,7 @@ SHARED_DISTANCE_FEATURES = 200  # with fewer, a distance is as quickly computed 
 # Prediction
 
 COMPILED_PREDICTION = 2**19  # kernel values: fewer would not repay loading compiled code
+FLOAT32_PREDICTION = 2**15  # and fewer than this would not repay preparing float32 rows
 UNCOMPILED_ROWS = 32  # fewer are always predicted without it, so that a service starts at once
 PREDICTED_ROWS = (8, 64)  # the fewest in a task: with very many functions, and otherwise
 PREDICTED_DECISIONS = 2**18  # the most in a task, so that they are reduced within the cache

@@ -81,6 +81,11 @@ def with_kernel_tags(tags: Any, kernel: Any) -> Any:
     return tags
 
 
+def _largest_product(data: TrainingSet) -> float:
+    """The cost of K, or of factorising it."""
+    return len(data.y) * max(data.X.size, len(data.y) ** 2 / 8)
+
+
 class Estimator(Exportable, BaseEstimator, Generic[Value]):
     """Translates between scikit-learn's conventions and a fitted value."""
 
@@ -136,10 +141,9 @@ class Estimator(Exportable, BaseEstimator, Generic[Value]):
         spec, before = self._spec(), vars(self).copy()
         try:
             data = self._training_set(spec, X, y, sample_weight)
-            cost = len(data.y) * max(data.X.size, len(data.y) ** 2 / 8)
-            with using(device_of(X)), self._team(cost) as team:
-                earlier = before.get("_fit") if self.warm_start else None
-                self._keep(self._train(spec, data, team, earlier))
+            earlier = before.get("_fit") if self.warm_start else None
+            with using(device_of(X)), self._team(_largest_product(data)) as team:
+                self._keep(self._train(spec, data, team, earlier))  # `fit` in training/fit.py
             self._replay: Replay | None = replay_if_small(spec, data)
         except BaseException:  # a fit that fails or is interrupted leaves the estimator as it was
             self.__dict__ = before

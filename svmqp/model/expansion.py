@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from svmqp import tuning
 from svmqp.kernels.choice import exact_gram, float32_gram
 from svmqp.kernels.functions import Linear, Precomputed
 from svmqp.kernels.gram import BlockGram, Gram
-from svmqp.kernels.loops import Elementary, add_dots
+from svmqp.kernels.loops import COMPILED, NUMPYS, add_dots
 from svmqp.kernels.on_device import DeviceGram
 from svmqp.kernels.pairwise import PrecomputedGram
 from svmqp.kernels.panels import PanelGram, mixing_of
@@ -28,6 +28,7 @@ from svmqp.runtime.arrays import (
     squared_lengths,
     take_columns,
 )
+from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.team import Team
 
 
@@ -138,7 +139,8 @@ class ByBlocks(OfKernelValues):
         return sums, size
 
     def _add(self, sums: Array, K: Array, part: slice) -> None:
-        if K.dtype != self.coef.dtype and len(K) >= tuning.UNCOMPILED_ROWS:
+        compiled = self.gram.maths is COMPILED and len(K) >= tuning.UNCOMPILED_ROWS
+        if compiled and K.dtype != self.coef.dtype:
             add_dots(sums[:, 0, 0], K, self.coef[part, 0])
             return
         for c, (start, stop) in enumerate(self.classes):
@@ -195,32 +197,44 @@ def _error(model: Model, gram: Gram, pair_coef: Any) -> Array:
     return 4 * independent + 2 * EPS32 * (coef @ size)
 
 
-def in_float64(model: Model, maths: Elementary, team: Team) -> Expansion:
-    if model.w is not None:
-        return ByWeights(model.w, model.intercept)
-    if isinstance(model.kernel, Precomputed) or not len(model.support):
-        return ByBlocks(model, PrecomputedGram.of_columns(model.support))
-    return _by_blocks(model, exact_gram(model.kernel, model.vectors, team), maths)
+class Way(NamedTuple):
+    float32: bool
+    compiled: bool
 
 
-def _by_blocks(model: Model, gram: BlockGram, maths: Elementary) -> ByBlocks:
-    gram.maths = maths
-    return (OnDevice if isinstance(gram, DeviceGram) else ByBlocks)(model, gram)
-
-
-def in_float32(model: Model, maths: Elementary, few: bool, team: Team) -> Expansion | None:
-    """None if the model has no use for it. `few` says that the samples will be."""
-    usable = model.w is None and len(model.support) and model.kernel.definite
-    gram = (
-        float32_gram(
-            model.kernel,
-            model.vectors,
-            team,
-            panels=not few and len(model.counts) <= tuning.MANY_CLASSES,
-        )
-        if usable
-        else None
+def is_large_batch(model: Model, rows: int) -> bool:
+    return (
+        rows >= tuning.UNCOMPILED_ROWS and rows * len(model.support) >= tuning.COMPILED_PREDICTION
     )
-    if isinstance(gram, PanelGram):
-        return ByPanels(model, gram)
-    return _by_blocks(model, gram, maths) if isinstance(gram, BlockGram) else None
+
+
+def ways_for(model: Model, rows: int, rough: bool) -> list[Way]:
+    """Quickest first. `rough` says that the answer does not show the digits of the decisions."""
+    large, few = is_large_batch(model, rows), rows < tuning.UNCOMPILED_ROWS
+    careful = Way(float32=False, compiled=large and COMPILING)
+    if model.precision == "float32" or (rough and large):
+        return [Way(float32=True, compiled=COMPILING and not few), careful]
+    # NumPy's exponential is several times as fast in float32.
+    votes = rough and len(model.counts) > 1 and model.kernel.radial
+    if votes and not few and rows * len(model.support) >= tuning.FLOAT32_PREDICTION:
+        return [Way(float32=True, compiled=False), careful]
+    return [careful]
+
+
+def expansion_of(model: Model, way: Way, team: Team) -> Expansion | None:
+    """None if the model has no use for float32."""
+    kernel = model.kernel
+    gram: Gram | None = None
+    if model.w is not None:
+        return None if way.float32 else ByWeights(model.w, model.intercept)
+    if isinstance(kernel, Precomputed) or not len(model.support):
+        return None if way.float32 else ByBlocks(model, PrecomputedGram.of_columns(model.support))
+    if not way.float32:
+        gram = exact_gram(kernel, model.vectors, team)
+    elif kernel.definite:
+        panels = way.compiled and len(model.counts) <= tuning.MANY_CLASSES
+        gram = float32_gram(kernel, model.vectors, team, panels=panels)
+    if not isinstance(gram, BlockGram):
+        return ByPanels(model, gram) if isinstance(gram, PanelGram) else None
+    gram.maths = COMPILED if way.compiled else NUMPYS
+    return (OnDevice if isinstance(gram, DeviceGram) else ByBlocks)(model, gram)

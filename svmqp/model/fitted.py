@@ -8,14 +8,18 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.kernels.functions import Linear
-from svmqp.kernels.loops import COMPILED, NUMPYS
-from svmqp.model import expansion
-from svmqp.model.expansion import ByDefinition, Expansion
+from svmqp.model.expansion import (
+    ByDefinition,
+    Expansion,
+    Way,
+    expansion_of,
+    is_large_batch,
+    ways_for,
+)
 from svmqp.model.libsvm import LibsvmModel, label_order, libsvm_pairs
 from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs, class_scores, may_be_caught, probabilities, votes
 from svmqp.runtime.arrays import EPS, Array, Rows, contents, lazy, slices
-from svmqp.runtime.compiler import COMPILING
 from svmqp.runtime.device import Device, current_device
 from svmqp.runtime.fan_out import repays_spreading, spread
 from svmqp.runtime.team import Team
@@ -147,14 +151,9 @@ class Fitted:
         """`rough` says that the answer does not show the digits of the decisions."""
         model, n = self.model, X.shape[0]
         model.kernel.check(X)
-        few = n < tuning.UNCOMPILED_ROWS
-        many = not few and n * len(model.support) >= tuning.COMPILED_PREDICTION
-        ways = ["compiled" if many and COMPILING else "plain"]
-        if model.precision == "float32" or (rough and many):
-            ways.insert(0, "few in float32" if few or not COMPILING else "float32")
-        expansions = filter(None, (self._expansion(way, team) for way in ways))
-        cost = next(expansions).cost
-        if many and repays_spreading(X, n * cost):
+        ways = ways_for(model, n, rough)
+        cost = next(filter(None, (self._expansion(way, team) for way in ways))).cost
+        if is_large_batch(model, n) and repays_spreading(X, n * cost):
             return spread(lambda part, team: self._read(part, team, reading, rough), X, team)
 
         def read(rows: slice) -> Array:
@@ -172,7 +171,7 @@ class Fitted:
         )
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _settled(self, X: Rows, team: Team, reading: Reading, ways: list[str]) -> Array:
+    def _settled(self, X: Rows, team: Team, reading: Reading, ways: list[Way]) -> Array:
         """The answers by the first of the ways, and by the next where those are in doubt."""
         if not ways:  # a one-class boundary may run through thousands of copies of one row
             rows = [X[k : k + 1] for k in range(X.shape[0])]
@@ -192,9 +191,7 @@ class Fitted:
         return answers
 
     def _alone(self, x: Rows, team: Team, reading: Reading) -> Array:
-        expand = self._expansion("definition", team)
-        assert expand is not None
-        values, _ = expand(x, team)
+        values, _ = self._by_definition(x, team)
         if not np.isfinite(values).all():  # a NaN would pass for a vote
             raise ValueError(
                 "The kernel overflows float64 on X. Scale it as the training data were."
@@ -202,21 +199,17 @@ class Fitted:
         return reading(values, 0)[0]
 
     @lazy
-    def _expansions(self) -> dict[tuple[str, Device | None], Expansion | None]:
+    def _by_definition(self) -> ByDefinition:
+        return ByDefinition(self.model)
+
+    @lazy
+    def _expansions(self) -> dict[tuple[Way, Device | None], Expansion | None]:
         return {}
 
-    def _expansion(self, way: str, team: Team) -> Expansion | None:
+    def _expansion(self, way: Way, team: Team) -> Expansion | None:
         """Each is prepared on first use."""
         if (key := (way, current_device())) not in self._expansions:
-            model, maths = self.model, COMPILED if way in ("compiled", "float32") else NUMPYS
-            made: Expansion | None
-            if way == "definition":
-                made = ByDefinition(model)
-            elif way.endswith("float32"):
-                made = expansion.in_float32(model, maths, way != "float32", team)
-            else:
-                made = expansion.in_float64(model, maths, team)
-            self._expansions[key] = made
+            self._expansions[key] = expansion_of(self.model, way, team)
         return self._expansions[key]
 
 

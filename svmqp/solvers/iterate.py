@@ -45,7 +45,8 @@ class Iterate:
     # Moving
 
     def moved(self, beta: Array, w: Array | None = None, K: Operator | None = None) -> Self:
-        """At another β. `K` may stand in for our own, if it has the rows at hand."""
+        """At another β. `K` may stand in for our own, if it has the rows at hand. Only a
+        `LinearIterate` has a use for `w`."""
         step = beta - self.beta
         gradient = self.gradient - (K or self.K).times(step, self.problem.free(beta))
         moved_mass = np.hypot(self.moved_mass, np.vecdot(self.K.magnitude, np.abs(step)))
@@ -68,7 +69,7 @@ class Iterate:
         return fresh.but(moved_mass=0.0, known_error=self.known_error)
 
     def of_beta_alone(self) -> Self:
-        """Without anything that is known beyond β."""
+        """With the g that β itself gives."""
         return self
 
     def carried_to(self, problem: Problem, growth: float = 1.0) -> Self:

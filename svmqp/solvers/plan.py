@@ -140,7 +140,10 @@ class Plan:
         return float32_gram(*given, room)
 
     def convexity(self, team: Team, stacked: bool, hard: bool) -> bool | None:
-        """See `is_convex`. It refuses a solver that cannot do without."""
+        """See `is_convex`. It refuses a solver that cannot do without.
+
+        This is also where the rows are first prepared, while all threads are free to help.
+        """
         if self.in_place:
             return True
         gram = self.gram(team, stacked)

@@ -99,9 +99,7 @@ class WorkingSet:
         near = ((cost < reach) | free).nonzero()[0]
         if point.violation <= distance * tolerance or len(near) >= tuning.SHRINK_SHARE * self.size:
             return None
-        if (
-            np.count_nonzero(cost < 0) > tuning.MANY_VIOLATORS
-        ):  # some of the others will move after all
+        if np.count_nonzero(cost < 0) > tuning.MANY_VIOLATORS:  # some others will move after all
             tolerance = max(tolerance, tuning.EARLY_SHRINK_DEPTH * point.violation)
         return near, tolerance
 

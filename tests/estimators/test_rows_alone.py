@@ -48,10 +48,10 @@ def on_boundaries(classify, X):
 def assert_each_row_decides(classify, rows, forms, patch):
     alone = np.concatenate([classify(forms[0](row[None])) for row in rows])
     order = np.random.default_rng(0).permutation(len(rows))
-    for numbers in {}, internals.LARGE_BATCHES:
-        internals.tune(patch, numbers)
-        for form in forms:
-            for batch in order, order[:3]:
+    for numbers in {}, internals.MIDDLE_BATCHES, internals.LARGE_BATCHES:
+        with patch.context() as tuned:
+            internals.tune(tuned, numbers)
+            for form, batch in product(forms, [np.resize(order, max(40, len(order))), order[:3]]):
                 assert_array_equal(classify(form(rows[batch])), alone[batch])
 
 

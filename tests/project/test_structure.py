@@ -1,6 +1,7 @@
 """Imports point down the layers and make no circle, and each module has a name of its own."""
 
 import ast
+import re
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -88,3 +89,12 @@ def test_the_core_imports_no_heavy_package(imports):
         if HEIGHT[part_of(module)] < HEIGHT["estimators"]:
             packages = {name.split(".")[0] for name in imports[module]}
             assert not packages & {"sklearn", "matplotlib", "cv2", "tensorflow", "features"}, module
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["solve", "loop", "working_set", "smo", "qp", "interior", "polish", "finishing", "nu_margin"],
+)
+def test_the_loop_never_asks_what_is_behind_the_operator(name):
+    source = FILES[f"svmqp.solvers.{name}"].read_text(encoding="utf-8")
+    assert not re.findall(r"isinstance\(|\.approximate|\.gram\b|(?:point|block)\.w is", source)

@@ -36,6 +36,7 @@ def models():
         model = SVM().fit(X, labels)
         model._keep(replace(model._fitted, model=replace(model._fitted.model, precision="float32")))
         found[name] = model, X[:20]
+    found["middle batch"] = SVM().fit(X, Y > 0), blobs(4000)[0]  # voted on in NumPy's float32
     return found
 
 
@@ -65,7 +66,7 @@ for path in pathlib.Path().glob("*.rows"):
         getattr(model, "decision_function", model.predict)(rows[:1])
         print(file)
 """
-    assert len(run_python(code + NEITHER, folder).stdout.splitlines()) == 15
+    assert len(run_python(code + NEITHER, folder).stdout.splitlines()) == 17
 
 
 @pytest.mark.slow
