@@ -202,23 +202,22 @@ class Way(NamedTuple):
     compiled: bool
 
 
-def is_large_batch(model: Model, rows: int) -> bool:
-    return (
-        rows >= tuning.UNCOMPILED_ROWS and rows * len(model.support) >= tuning.COMPILED_PREDICTION
-    )
+PLAIN, PLAIN_FLOAT32 = Way(float32=False, compiled=False), Way(float32=True, compiled=False)
+FAST, FAST_FLOAT32 = Way(float32=False, compiled=COMPILING), Way(float32=True, compiled=COMPILING)
 
 
 def ways_for(model: Model, rows: int, rough: bool) -> list[Way]:
     """Quickest first. `rough` says that the answer does not show the digits of the decisions."""
-    large, few = is_large_batch(model, rows), rows < tuning.UNCOMPILED_ROWS
-    careful = Way(float32=False, compiled=large and COMPILING)
-    if model.precision == "float32" or (rough and large):
-        return [Way(float32=True, compiled=COMPILING and not few), careful]
+    float32, values = model.precision == "float32", rows * len(model.support)
+    if rows < tuning.UNCOMPILED_ROWS:
+        return [PLAIN_FLOAT32, PLAIN] if float32 else [PLAIN]
+    if values >= tuning.COMPILED_PREDICTION:
+        return [FAST_FLOAT32, FAST] if float32 or rough else [FAST]
+    if float32:
+        return [FAST_FLOAT32, PLAIN]
     # NumPy's exponential is several times as fast in float32.
     votes = rough and len(model.counts) > 1 and model.kernel.radial
-    if votes and not few and rows * len(model.support) >= tuning.FLOAT32_PREDICTION:
-        return [Way(float32=True, compiled=False), careful]
-    return [careful]
+    return [PLAIN_FLOAT32, PLAIN] if votes and values >= tuning.FLOAT32_PREDICTION else [PLAIN]
 
 
 def expansion_of(model: Model, way: Way, team: Team) -> Expansion | None:

@@ -13,7 +13,6 @@ from svmqp.model.expansion import (
     Expansion,
     Way,
     expansion_of,
-    is_large_batch,
     ways_for,
 )
 from svmqp.model.libsvm import LibsvmModel, label_order, libsvm_pairs
@@ -152,8 +151,10 @@ class Fitted:
         model, n = self.model, X.shape[0]
         model.kernel.check(X)
         ways = ways_for(model, n, rough)
-        cost = next(filter(None, (self._expansion(way, team) for way in ways))).cost
-        if is_large_batch(model, n) and repays_spreading(X, n * cost):
+        first = self._expansion(ways[0], team) or self._expansion(ways[-1], team)
+        assert first is not None
+        cost = first.cost
+        if ways[-1].compiled and repays_spreading(X, n * cost):
             return spread(lambda part, team: self._read(part, team, reading, rough), X, team)
 
         def read(rows: slice) -> Array:

@@ -85,24 +85,27 @@ class Problem:
         """Clip `beta` to the bounds, then restore each sum by moving few variables."""
         beta = np.minimum(np.maximum(beta, self.lower), self.upper)
         for group, total in zip(self.groups, self.totals, strict=True):
-            part, lower, upper = (
-                np.atleast_2d(a[..., group]) for a in (beta, self.lower, self.upper)
-            )
-            missing = total - part.sum(axis=1)
-            off = (np.abs(missing) > 4 * EPS * np.abs(part).sum(axis=1)).nonzero()[0]
-            if not len(off):
-                continue
-            # Free variables go first and zeros last, so that these stay zeros if they can.
-            rank = ((part <= lower) | (part >= upper)).view(np.int8) + (part == 0)
-            order = rank[off].argsort(kind="stable")
-            for count in np.count_nonzero(part, axis=1).max() + 1, None:
-                place = off[:, None], order[:, :count]
-                bound = np.where(missing[off, None] > 0, upper[place], lower[place])
-                filled = np.abs(bound - part[place]).cumsum(axis=1) <= np.abs(missing[off, None])
-                if not filled[:, -1].any():
-                    break
-            part[place] = np.where(filled, bound, part[place])
-            last = off, order[np.arange(len(off)), filled[:, :-1].sum(axis=1)]
-            rest = (total - part.sum(axis=1))[off]
-            part[last] = np.minimum(np.maximum(part[last] + rest, lower[last]), upper[last])
+            part, lower, upper = (a[..., group] for a in (beta, self.lower, self.upper))
+            _restore_sums(np.atleast_2d(part), np.atleast_2d(lower), np.atleast_2d(upper), total)
         return beta
+
+
+def _restore_sums(beta: Array, lower: Array, upper: Array, total: Any) -> None:
+    """In each row, fill variables up to their bounds in turn until the sum is `total`."""
+    missing = total - beta.sum(axis=1)
+    off = (np.abs(missing) > 4 * EPS * np.abs(beta).sum(axis=1)).nonzero()[0]
+    if not len(off):
+        return
+    # Free variables go first and zeros last, so that these stay zeros if they can.
+    rank = ((beta <= lower) | (beta >= upper)).view(np.int8) + (beta == 0)
+    order = rank[off].argsort(kind="stable")
+    for count in np.count_nonzero(beta, axis=1).max() + 1, None:  # mostly the first will do
+        place = off[:, None], order[:, :count]
+        bound = np.where(missing[off, None] > 0, upper[place], lower[place])
+        filled = np.abs(bound - beta[place]).cumsum(axis=1) <= np.abs(missing[off, None])
+        if not filled[:, -1].any():
+            break
+    beta[place] = np.where(filled, bound, beta[place])
+    last = off, order[np.arange(len(off)), filled[:, :-1].sum(axis=1)]  # which takes the rest
+    rest = (total - beta.sum(axis=1))[off]
+    beta[last] = np.minimum(np.maximum(beta[last] + rest, lower[last]), upper[last])

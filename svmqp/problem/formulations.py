@@ -44,9 +44,8 @@ class Formulation(ABC):
         return 1.0
 
     def scale(self, problem: Problem, b: list[Any]) -> Array:
-        """What f is divided by: the margin, unless a fit was stopped before it had one."""
-        margin = np.abs(self.margin(problem, b))
-        return np.asarray(margin + (margin == 0))
+        """What f is divided by."""
+        return np.array(1.0)
 
     def decisions(self, problem: Problem, gradient: Array, b: list[Any]) -> Array:
         """f(x) of each variable, held out or not: Kβ is t − g."""
@@ -55,10 +54,11 @@ class Formulation(ABC):
 
     def slack(self, beta: Array, conditions: Conditions) -> Array:
         """ξ of each row, before f is scaled. Only a row whose α is at its cap has any."""
-        problem = conditions.problem
-        b = problem.per_variable(self.group_intercepts(problem, conditions.intercepts))
-        shortfall = problem.sign * (conditions.gradient - b)
-        return self.per_row(np.maximum(shortfall, 0) * problem.capped(beta))
+        inside = np.maximum(self.shortfall(conditions), 0)
+        return self.per_row(inside * conditions.problem.capped(beta))
+
+    def shortfall(self, conditions: Conditions) -> Array:
+        return conditions.shortfall
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,16 @@ class NuClassification(Formulation):
         """ρ: the two margins are where Kβ = −b of either class."""
         first, second = self.group_intercepts(problem, b)
         return (first - second) / 2
+
+    def scale(self, problem: Problem, b: list[Any]) -> Array:
+        """The margin, unless a fit was stopped before it had one."""
+        margin = np.abs(self.margin(problem, b))
+        return np.asarray(margin + (margin == 0))
+
+    def shortfall(self, conditions: Conditions) -> Array:
+        problem = conditions.problem
+        b = self.group_intercepts(problem, conditions.intercepts)
+        return problem.sign * (conditions.gradient - problem.per_variable(b))
 
 
 @dataclass(frozen=True)

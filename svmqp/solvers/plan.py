@@ -134,7 +134,10 @@ class Plan:
         if distances and (gram := distances.gram(self.kernel, dtype, team)):
             return gram
         given = self.kernel, self.X, team, self.columns
-        room = tuning.PREPARED_BYTES + cache_bytes(self.cache_size) // 4
+        # Prepared rows have two more columns of float64, and a regression may copy each twice.
+        room, wanted = tuning.PREPARED_BYTES, 2 * 8 * self.X.shape[0] * (self.X.shape[-1] + 2)
+        if wanted > room:
+            room += cache_bytes(self.cache_size) // 4
         if dtype is np.float64:
             return exact_gram(*given, centre_linear=self.centre_linear, room=room)
         return float32_gram(*given, room)

@@ -18,19 +18,22 @@ from svmqp.solvers.run import Answer, Engine, Run
 
 
 def qp(block: Iterate, tolerance: float, budget: int | None, run: Run) -> Answer:
+    # 1. State the dual as P, q, G, h, A, b.
     problem, K = _on_its_own(block, run.goal.definite)
-    dual = six_matrices(problem, K)
-    dual, unit = _in_units_near_one(dual, block, K)
+    dual, unit = _in_units_near_one(six_matrices(problem, K), block, K)
     factor = partial(_newton_system, dual, np.empty_like(K))
-    inside = np.minimum(tuning.QP_START, problem.cap / unit / 2)
 
     # The polish needs only to be told which bounds hold. A rough solve mostly settles that.
+    inside = np.minimum(tuning.QP_START, problem.cap / unit / 2)
     rough, fine = tuning.QP_ACCURACIES
     for accuracy, start, steps in (rough, inside, tuning.QP_FIRST_POLISH), (fine, None, None):
+        # 2. Have cvxopt find α.
         optimum = minimise(dual, factor, accuracy, run, start)
         point = block if optimum is None else block.moved(_on_bounds(problem, optimum, unit))
         if run.limit_reached():
             return Answer(point.beta, reached=False, w=point.w)
+
+        # 3. Make it exact.
         answer = polish(block, tolerance, steps, run, start=point)
         if answer.reached:
             break

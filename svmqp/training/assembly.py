@@ -100,7 +100,8 @@ class Assembly:
             return
         mine = part.numbers if len(part.numbers) > 1 else part.numbers[0]
         self.coef.put(part.places, self.sign * part.coef)
-        self.slack.put(part.places[part.slack != 0], part.slack[part.slack != 0])
+        (inside,) = part.slack.nonzero()  # zeros that are never written take no memory
+        self.slack.put(part.places[inside], part.slack[inside])
         self.intercept[mine] = self.sign * part.intercept
         self.margin[mine], self.scale[mine] = part.margin, part.scale
         self.certificates[mine] = part.certificates
@@ -128,7 +129,7 @@ class Assembly:
 
     def _model(self, kernel: Kernel) -> Model:
         """It keeps the rows with α > 0, sorted by class."""
-        data, support = self.data, np.flatnonzero(self.coef.any(axis=0))
+        data, support = self.data, self.coef.any(axis=0).nonzero()[0]
         counts = np.array([len(support)])
         if data.classes is not None:
             labels = data.y[support]
