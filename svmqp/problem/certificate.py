@@ -63,7 +63,12 @@ class Certificate:
 
 
 # The certificates of many class pairs are a table with these columns, not that many objects.
-_TEXTS = {"status": "U10", "checked": "U9", "solver": "U16"}
+_LONGEST = {
+    "status": "time_limit",
+    "checked": "estimated",
+    "solver": "descent+newton+primal+smo+qp",
+}
+_TEXTS = {name: f"U{len(text)}" for name, text in _LONGEST.items()}
 TABLE = np.dtype(
     [(field.name, _TEXTS.get(field.name, field.type)) for field in fields(Certificate)]
 )

@@ -237,10 +237,10 @@ def _first_engine(run: Run) -> str:
 def _linear_methods(point: Iterate, run: Run) -> list[str]:
     """SMO slows down as C·‖x‖² grows, and the methods that find w itself as d² does."""
     problem, K, first = point.problem, point.K, _first_engine(run)
-    if isinstance(K, InPlace):
-        return ["through w"]
-    n, d, (least, per_feature) = len(problem), len(point.w), tuning.TALL_ROWS
     unscaled = K.magnitude.max() > tuning.UNSCALED
+    if isinstance(K, InPlace):
+        return ["through w"] if unscaled else ["through w", "smo"]
+    n, d, (least, per_feature) = len(problem), len(point.w), tuning.TALL_ROWS
     tall = 0 < d <= tuning.TALL_FEATURES and n >= max(least, per_feature * d)
     if tall and run.goal.solver == "auto" and not problem.hard and K.factor() is not None:
         if problem.totals == (0,) and not (run.goal.exact or unscaled):

@@ -7,6 +7,7 @@ from svmqp.operators.linear import ThroughW
 from svmqp.problem.losses import LinearProblem, Losses
 from svmqp.problem.optimality import best_intercepts
 from svmqp.runtime.arrays import Array
+from svmqp.solvers.finishing import better
 from svmqp.solvers.iterate import Iterate
 from svmqp.solvers.run import Run
 from svmqp.solvers.weights_loop import LinearSolver, solve_together
@@ -16,7 +17,10 @@ def through_w(point: Iterate, tol: float, run: Run, rounds: float = np.inf) -> I
     """For a problem with finite caps whose only equality is Σβ = 0, and that holds no β fixed."""
     solver = _Solver(point, tol, run, rounds)
     solve_together([solver])
-    return solver.iterate()
+    found = solver.iterate()
+    # Short of the end, Σβ was not 0. Making it so has parted β from w, and others go on from β.
+    unfinished = not (found.is_proven(tol) or run.limit_reached())
+    return better(found, found.of_beta_alone(), tol) if unfinished else found
 
 
 def briefly_through_w(point: Iterate, tol: float, run: Run) -> Iterate:
@@ -59,7 +63,7 @@ class _Solver(LinearSolver):
         if self.violation > self.tol:
             return False
         point = self.iterate()
-        return bool(point.is_proven(point.tolerance(self.tol)))
+        return bool(point.is_proven(self.tol) and point.has_converged(self.tol))
 
     def iterate(self) -> Iterate:
         problem, f = self.start.problem, self.f[self.row]

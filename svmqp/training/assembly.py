@@ -129,7 +129,7 @@ class Assembly:
 
     def _model(self, kernel: Kernel) -> Model:
         """It keeps the rows with α > 0, sorted by class."""
-        data, support = self.data, self.coef.any(axis=0).nonzero()[0]
+        data, support = self.data, np.flatnonzero(self.coef.any(axis=0))
         counts = np.array([len(support)])
         if data.classes is not None:
             labels = data.y[support]

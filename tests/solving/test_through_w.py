@@ -58,3 +58,21 @@ def test_on_tall_data_the_primal_takes_over(kind, monkeypatch):
     assert methods(model) - LINEAR_METHODS == {"primal"}
     assert methods(model) & LINEAR_METHODS
     assert oracle.violation(model, X, y) <= model.tol
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_degenerate_problems_are_finished(seed, form):
+    """Few distinct rows, a rare class or a tiny C leave few multipliers free, or none."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(random.choice([12, 400]), 2))
+    X = X[random.integers(0, len(X), 400)]
+    target = X[:, 0] + random.choice([0.1, 10]) * random.normal(size=len(X))
+    C = 10.0 ** random.choice([-8, -4, 0])
+    if seed % 2:
+        model, y = svmqp.SVR(kernel="linear", C=C), 1e5 * (target + 30)
+    else:
+        model, y = svmqp.SVC(kernel="linear", C=C), target.argsort().argsort() < 4
+    model.fit(form(X), y, weight := random.integers(1, 4, len(y)))
+    assert model.certificate_.status == "optimal"
+    assert methods(model) <= {*LINEAR_METHODS, "primal", "smo", "qp"}
+    assert oracle.violation(model, X, y, weight) <= model.tol
