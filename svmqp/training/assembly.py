@@ -90,6 +90,7 @@ class Assembly:
         self.intercept, self.margin, self.scale = np.zeros((3, count))
         self.certificates = np.zeros(count, TABLE)
         self.w: dict[str, Array] = {}  # one array, which the first thread that has a w makes
+        self.has_w = np.zeros(count, bool)  # in that array; a w of 0 is an answer too
         self.sparse_w: dict[int, Rows] = {}  # by function, where that array would be too large
         self.sigmoids = np.zeros((count, 2)) if spec.probability else None
         self.histories = [np.empty((0, 3))]
@@ -111,7 +112,7 @@ class Assembly:
         elif part.w is not None:
             shape = len(self.intercept), part.w.shape[-1]
             w = self.w["all"] if self.w else self.w.setdefault("all", np.zeros(shape))
-            w[mine] = self.sign * part.w
+            w[mine], self.has_w[mine] = self.sign * part.w, True
         if self.sigmoids is not None:
             self.sigmoids[mine] = part.sigmoids * np.array([1, self.sign])
 
@@ -160,7 +161,7 @@ class Assembly:
             return replace(model, w=sparse.vstack(w, format="csr"))
         if model.w is None:
             return model.with_w()
-        if len(missing := np.flatnonzero(~model.w.any(axis=1))):
+        if len(missing := np.flatnonzero(~self.has_w)):
             model.w[missing] = dense(model.pair_coef()[missing] @ model.vectors)
         return model
 

@@ -84,3 +84,9 @@ def test_the_units_of_y_only_rescale_a_regression(n, unit, large_beyond_200_rows
 def test_rounding_from_an_earlier_point_does_not_pass_for_optimal():
     """An outlier with K = 4e14: one engine leaves it a large multiplier, the next takes it back."""
     assert random_problems.audit(5969) == "optimal"
+
+
+@pytest.mark.slow
+def test_a_w_of_zero_is_not_rebuilt_from_the_multipliers():
+    """With features of 1e7, the rounding in Σβx is a violation of 0.1."""
+    assert random_problems.audit(9183, 6000, "linear") == "optimal"
