@@ -86,7 +86,6 @@ def test_rounding_from_an_earlier_point_does_not_pass_for_optimal():
     assert random_problems.audit(5969) == "optimal"
 
 
-@pytest.mark.slow
 def test_a_w_of_zero_is_not_rebuilt_from_the_multipliers():
     """With features of 1e7, the rounding in Σβx is a violation of 0.1."""
     assert random_problems.audit(9183, 6000, "linear") == "optimal"
