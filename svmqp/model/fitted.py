@@ -8,13 +8,7 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.kernels.functions import Linear
-from svmqp.model.expansion import (
-    ByDefinition,
-    Expansion,
-    Way,
-    expansion_of,
-    ways_for,
-)
+from svmqp.model.expansion import ByDefinition, Expansion, Way, expansion_of, ways_for
 from svmqp.model.libsvm import LibsvmModel, label_order, libsvm_pairs
 from svmqp.model.model import Model
 from svmqp.model.voting import class_pairs, class_scores, may_be_caught, probabilities, votes

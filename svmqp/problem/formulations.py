@@ -58,6 +58,7 @@ class Formulation(ABC):
         return self.per_row(inside * conditions.problem.capped(beta))
 
     def shortfall(self, conditions: Conditions) -> Array:
+        """How far each variable's row is inside its margin, or outside its tube."""
         return conditions.shortfall
 
 

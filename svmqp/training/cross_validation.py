@@ -142,9 +142,8 @@ class CrossValidation:
 
     def _part(self, part: Part, team: Team, progress: Progress) -> tuple[Array, Array]:
         spec, kernel = self.spec._replace(C=self.Cs[0]), self.kernels[part.gamma]
-        trainer = Trainer(
-            spec, self.data, kernel, self.columns, team, self.clock, None, self.search
-        )
+        data, columns = self.data, self.columns
+        trainer = Trainer(spec, data, kernel, columns, team, self.clock, search=self.search)
         jobs, folds = trainer.jobs, range(len(self.folds))[part.folds]
         test_kernels: dict[int, Array] = {}
         paths = [self._path(trainer, job, folds, team, progress) for job in jobs]

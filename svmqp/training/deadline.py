@@ -25,7 +25,8 @@ from svmqp.training.training_set import TrainingSet, linear_functions
 
 
 def needs_samples(spec: Spec, data: TrainingSet) -> bool:
-    if spec.time_limit in (None, np.inf) or spec.started is not None or _first_size(data) is None:
+    is_sample = spec.limit_runs_since is not None
+    if spec.time_limit in (None, np.inf) or is_sample or _first_size(data) is None:
         return False
     # The linear methods have a good w after each pass, and a small sample would not get them.
     return not stays_in_place(data.X, spec.solver, linear_functions(spec, data))
@@ -36,7 +37,7 @@ def fit_in_time(
 ) -> Fitted:
     """Each `fit` has the gamma of all rows, and keeps to the one clock by itself."""
     clock, (kernel, _) = spec.clock(), spec.kernel_on(data.X, data.sample_weight, team)
-    spec = spec._replace(gamma=kernel.gamma, started=clock[0])
+    spec = spec._replace(gamma=kernel.gamma, limit_runs_since=clock[0])
     order, size, best = _shuffled(data), _first_size(data), None
     timings: list[tuple[int, float]] = []
     while size is not None and seconds_left(clock) > 0 and size < len(order):

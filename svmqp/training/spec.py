@@ -56,7 +56,7 @@ class Spec(NamedTuple):
     penalty: str = "l2"
     fit_intercept: bool = True
     intercept_scaling: float = 1.0
-    started: float | None = None  # if `time_limit` has been running since then, by time.time
+    limit_runs_since: float | None = None  # by time.time, if that was before this fit
 
     @classmethod
     def of(cls, kind: str, parameters: dict[str, Any], **unsaved: Any) -> "Spec":
@@ -82,7 +82,8 @@ class Spec(NamedTuple):
 
     def clock(self) -> Clock:
         """The start and the allowed seconds of the fit, on a cluster's clock too."""
-        return time.time() if self.started is None else self.started, self.time_limit or np.inf
+        since = self.limit_runs_since
+        return time.time() if since is None else since, self.time_limit or np.inf
 
     def goal(self, clock: Clock, **known: Any) -> Goal:
         max_iter = np.inf if self.max_iter == -1 else self.max_iter
