@@ -47,9 +47,9 @@ class ThroughW(Operator):
     def score_error(self, w: Array, mass: float) -> Array:
         """The rounding in Zw, which is far less than in Kβ where the terms of w cancel."""
 
-    @abstractmethod
-    def features(self, variables: Array | slice) -> Array:
-        """Their rows of Z."""
+    def features(self, variables: Array | slice) -> Array | None:
+        """Their rows of Z, unless those are too long to copy."""
+        return None
 
     @abstractmethod
     def plane(self, w: Array) -> Plane: ...
@@ -150,9 +150,6 @@ class InPlace(ThroughW):
         # ‖x‖‖w‖ is far too large where one feature dwarfs the rest.
         squares = self.Z.outer_diagonal(self.row, np.ones(len(self.row)))[:-1]
         return np.full(len(self.row), EPS * np.sqrt(squares) @ np.abs(w))
-
-    def features(self, variables: Array | slice) -> Array:
-        return dense(as_float(self.Z.X[self.row[variables]]))
 
     def plane(self, w: Array) -> Plane:
         if (ones := self.columns) is not None:

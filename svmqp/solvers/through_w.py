@@ -9,7 +9,9 @@ from svmqp.problem.optimality import best_intercepts
 from svmqp.runtime.arrays import Array
 from svmqp.solvers.finishing import better
 from svmqp.solvers.iterate import Iterate
+from svmqp.solvers.loop import descend
 from svmqp.solvers.run import Run
+from svmqp.solvers.smo import SMO
 from svmqp.solvers.weights_loop import LinearSolver, solve_together
 
 
@@ -18,9 +20,15 @@ def through_w(point: Iterate, tol: float, run: Run, rounds: float = np.inf) -> I
     solver = _Solver(point, tol, run, rounds)
     solve_together([solver])
     found = solver.iterate()
-    # Short of the end, Σβ was not 0. Making it so has parted β from w, and others go on from β.
-    unfinished = not (found.is_proven(tol) or run.limit_reached())
-    return better(found, found.of_beta_alone(), tol) if unfinished else found
+    if run.limit_reached():
+        return found
+    if not found.is_proven(tol):  # Σβ was not 0. Making it so has parted β from w.
+        found = better(found, found.of_beta_alone(), tol)
+    if not found.is_proven(tol) or found.has_converged(tol) or found.violation <= tuning.EXACT:
+        return found
+    # No other method will follow a proof, but tiny decisions call for less than `tol`.
+    run.methods.append("smo")
+    return better(descend(found, SMO, tol, run), found, tol)
 
 
 def briefly_through_w(point: Iterate, tol: float, run: Run) -> Iterate:

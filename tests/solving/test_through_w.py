@@ -7,9 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import svm as libsvm
-from toy_data import data_for, decisions
+from toy_data import data_for, decisions, peak_bytes, spread_over
 
 import svmqp
+from svmqp.solvers import finishing, plan, solve
+from svmqp.solvers.weights_loop import LinearSolver
 
 LINEAR_METHODS = {"descent", "newton"}
 
@@ -76,3 +78,25 @@ def test_degenerate_problems_are_finished(seed, form):
     assert model.certificate_.status == "optimal"
     assert methods(model) <= {*LINEAR_METHODS, "primal", "smo", "qp"}
     assert oracle.violation(model, X, y, weight) <= model.tol
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tol_shrinks_with_the_decisions_of_a_tiny_C(seed, form, monkeypatch):
+    """Even if the linear methods give up, at a violation that is far below the plain tol."""
+    monkeypatch.setattr(LinearSolver, "_is_stuck", lambda solver: solver.run.iterations >= 2)
+    random = np.random.default_rng(seed)
+    X = 1.0 * (random.random((600, 20)) < 0.2)
+    y = (X @ random.normal(size=20) + random.normal(size=len(X))).argsort().argsort() < 280
+    model = svmqp.SVC(kernel="linear", C=1e-8).fit(form(X), y)
+    assert oracle.violation(model, X, y) <= model.tol * np.ptp(decisions(model, X))
+
+
+def test_the_polish_makes_no_dense_copy_of_wide_rows(monkeypatch):
+    """Large targets blur K, and the polish then asks for the free variables' features."""
+    internals.tune(monkeypatch, internals.LARGE | internals.WIDE | {"BLURRED_ERROR": 0})
+    monkeypatch.setattr(plan, "methods", lambda point, run: ["smo"])
+    monkeypatch.setattr(solve, "finished", finishing.polished)
+    X, y = data_for("SVR", 200, 30)
+    wide, model = spread_over(X, 200_000), svmqp.SVR(kernel="linear")
+    assert peak_bytes(lambda: model.fit(wide, y)) < 20 * 8 * wide.shape[1]
+    assert model.certificate_.kkt_violation < 1e-9  # so the polish has run
