@@ -17,6 +17,11 @@ from svmqp.runtime.arrays import Array, Rows, dense, row_slices
 from svmqp.runtime.team import Team
 
 
+def most_prepared_bytes(X: Rows) -> int:
+    """In float64, with the two more columns, and with each row twice, as a regression has it."""
+    return 8 * (X.shape[-1] + 2) * 2 * X.shape[0]
+
+
 class DenseGram(BlockGram):
     """Keeps the prepared rows if they fit in `room` bytes, and prepares them anew if not."""
 

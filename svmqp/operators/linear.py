@@ -102,6 +102,7 @@ class Centred(ThroughW):
     def matrix(self) -> Array:
         return self.Z.matrix(self.team)
 
+    @lazy
     def factor(self) -> Array | None:
         return self.Z.stored
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from svmqp import tuning
 from svmqp.kernels.panels import PanelSource
-from svmqp.runtime.arrays import EPS, Array, submatrix
+from svmqp.runtime.arrays import EPS, Array, lazy, submatrix
 from svmqp.runtime.team import Team
 
 
@@ -64,6 +64,7 @@ class Operator(ABC):
         """How far rounding may have moved each entry of Kβ, where mass = Σ |β|·m."""
         return float64_error(self.magnitude, mass)
 
+    @lazy
     def factor(self) -> Array | None:
         """Z with K = ZZᵀ, by pivoted Cholesky; None if it would need too many columns.
 

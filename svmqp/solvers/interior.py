@@ -38,6 +38,7 @@ def minimise(
 
     P, q, G, h, A, b = matrices
     newton = _KKTSolver(G, factor, run, has_start=start is not None)
+    initial = {} if start is None else _on_central_path(start, h - G @ start)
     try:
         result = cvxopt.solvers.qp(
             _operator(P, P),
@@ -48,7 +49,7 @@ def minimise(
             matrix(b),
             kktsolver=newton,
             options=_options(accuracy, run),
-            initvals=None if start is None else _on_central_path(start, h - G @ start, matrix),
+            initvals={name: matrix(value) for name, value in initial.items()} or None,
         )
     except (ArithmeticError, ValueError):
         return None
@@ -66,9 +67,9 @@ def _options(accuracy: float, run: Run) -> dict[str, Any]:
     return tolerances | {"maxiters": most, "show_progress": False}
 
 
-def _on_central_path(x: Array, slack: Array, matrix: Any) -> dict[str, Any]:
+def _on_central_path(x: Array, slack: Array) -> dict[str, Array]:
     """That is where all products of a slack and its multiplier are equal."""
-    return {"x": matrix(x), "s": matrix(slack), "z": matrix(tuning.QP_START * x.mean() / slack)}
+    return {"x": x, "s": slack, "z": tuning.QP_START * x.mean() / slack}
 
 
 class _KKTSolver:
@@ -85,8 +86,8 @@ class _KKTSolver:
             raise ArithmeticError  # which cvxopt takes as a reason to return what it has
         root = _view(W["d"]).copy()
         ratio = root**2
-        run.iterations += self.has_start
-        self.has_start, self.ratios = True, [*self.ratios[-1:], ratio]
+        run.iterations += self.has_start or bool(self.ratios)
+        self.ratios = [*self.ratios[-1:], ratio]
         solve = self.factor(ratio)
 
         def newton(x: Any, y: Any, z: Any) -> None:

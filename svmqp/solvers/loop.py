@@ -17,7 +17,7 @@ def descend(point: Iterate, engine: Engine, tol: float, run: Run) -> Iterate:
     while True:
         # 1. Test optimality.
         point = point.refreshed()
-        run.arrive(point)
+        run.record_point(point)
         if point.has_converged(tol):
             return point
         require_some_margin(point, run.goal)

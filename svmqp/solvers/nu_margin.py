@@ -20,8 +20,8 @@ NU_TOO_SMALL = (
 
 
 def margin_at(point: Iterate, goal: Goal) -> Any:
-    """Infinite for the other formulations, which have nothing to fear."""
-    return goal.margin(point.problem, point.conditions.intercepts) if goal.margin else np.inf
+    assert goal.margin is not None
+    return goal.margin(point.problem, point.conditions.intercepts)
 
 
 def is_resolved(point: Iterate, goal: Goal) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from svmqp import tuning
 from svmqp.kernels.choice import exact_gram, float32_gram
 from svmqp.kernels.convexity import is_convex
-from svmqp.kernels.dense import DenseGram
+from svmqp.kernels.dense import DenseGram, most_prepared_bytes
 from svmqp.kernels.distances import SharedDistances
 from svmqp.kernels.functions import Kernel, Linear, Precomputed, UserKernel
 from svmqp.kernels.gram import Gram
@@ -134,9 +134,8 @@ class Plan:
         if distances and (gram := distances.gram(self.kernel, dtype, team)):
             return gram
         given = self.kernel, self.X, team, self.columns
-        # Prepared rows have two more columns of float64, and a regression may copy each twice.
-        room, wanted = tuning.PREPARED_BYTES, 2 * 8 * self.X.shape[0] * (self.X.shape[-1] + 2)
-        if wanted > room:
+        room = tuning.PREPARED_BYTES
+        if most_prepared_bytes(self.X) > room:  # a small fit is spared asking the system
             room += cache_bytes(self.cache_size) // 4
         if dtype is np.float64:
             return exact_gram(*given, centre_linear=self.centre_linear, room=room)
@@ -242,7 +241,7 @@ def _linear_methods(point: Iterate, run: Run) -> list[str]:
         return ["through w"] if unscaled else ["through w", "smo"]
     n, d, (least, per_feature) = len(problem), len(point.w), tuning.TALL_ROWS
     tall = 0 < d <= tuning.TALL_FEATURES and n >= max(least, per_feature * d)
-    if tall and run.goal.solver == "auto" and not problem.hard and K.factor() is not None:
+    if tall and run.goal.solver == "auto" and not problem.hard and K.factor is not None:
         if problem.totals == (0,) and not (run.goal.exact or unscaled):
             return ["briefly through w", "primal", "smo", "qp"]
         if (d <= tuning.PRIMAL_EASY_FEATURES or unscaled) and not run.warm:

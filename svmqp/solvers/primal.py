@@ -34,7 +34,7 @@ class PrimalAnswer(NamedTuple):
 
 def by_primal(point: Iterate, tol: float, run: Run) -> Iterate:
     """For a linear kernel, or any whose matrix is the product of a few features."""
-    problem, trial, Z = point.problem, point, point.K.factor()
+    problem, trial, Z = point.problem, point, point.K.factor
     if Z is None or not 0 < Z.shape[1] <= tuning.PRIMAL_FEATURES:
         return point
     run.methods.append("primal")

@@ -61,7 +61,7 @@ class Run:
         self.history.append((self.iterations, violation))
         self.beta = beta
 
-    def arrive(self, point: Iterate) -> None:
+    def record_point(self, point: Iterate) -> None:
         self.record(point.violation, point.beta)
         self.whole = self.whole if point.shrunk else point
 

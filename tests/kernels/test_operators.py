@@ -169,7 +169,7 @@ def test_an_operator_knows_its_error(name, way, kernel, make, team, rng):
 def test_features_multiply_to_the_kernel(name, kernel, rank, make, team, rng):
     gram, K, *_ = make("dense", kernel, features=2)
     operator = internals.operator(name, gram, np.arange(N), team)
-    Z = operator.factor()
+    Z = operator.factor
     assert (0 if Z is None else Z.shape[1]) == rank
     if rank:
         assert_allclose(Z @ Z.T, K, atol=1e-12 * K.max())
